@@ -1,0 +1,1 @@
+"""Optical flow: estimators, warping and the colour wheel."""

@@ -1,0 +1,1 @@
+"""The GO-VOS spacetime graph, and the pretrained models that feed it."""

@@ -1,0 +1,1 @@
+"""Lazy video and flow sources, and file formats. Arrays in, arrays out."""

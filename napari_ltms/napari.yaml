@@ -1,0 +1,2 @@
+name: napari-ltms
+display_name: LT-MS motion segmentation

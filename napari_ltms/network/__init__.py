@@ -1,0 +1,1 @@
+"""The LT-MS network, its bundled weights, generated scenes and training."""

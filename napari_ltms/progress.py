@@ -1,0 +1,39 @@
+"""Long calls are generators: they yield progress, and closing one cancels it."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a job has come.
+
+    `changed` holds the frames whose masks have just become ready, and `loss` the
+    latest loss of a training job.
+    """
+
+    stage: str
+    done: int
+    total: int
+    changed: range = range(0)
+    loss: float | None = None
+
+
+Job: TypeAlias = Generator[Progress, None, Result]
+
+
+def finish(job: Job[Result], on_progress: Callable[[Progress], object] | None = None) -> Result:
+    """Run a job to its end and return its result."""
+    with closing(job):
+        while True:
+            try:
+                progress = next(job)
+            except StopIteration as stop:
+                result: Result = stop.value
+                return result
+            if on_progress is not None:
+                on_progress(progress)

@@ -1,0 +1,1 @@
+"""The stored label volume, its objects, edits and history."""
