@@ -1,0 +1,34 @@
+"""Moving flow fields between grids, and images along flow."""
+
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+
+def resize_flow(flow: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.float32]:
+    """Flow (H, W, 2) on a grid of `size`, its vectors rescaled; unknown pixels spoil no others."""
+    height, width = size
+    if flow.shape[:2] == size:
+        return flow
+    mode = cv2.INTER_AREA if width < flow.shape[1] else cv2.INTER_LINEAR
+    known = np.isfinite(flow)
+    total = cv2.resize(np.where(known, flow, 0), (width, height), interpolation=mode)
+    if not known.all():
+        share = cv2.resize(known.astype(np.float32), (width, height), interpolation=mode)
+        total = total / np.where(share > 0, share, np.nan)
+    return (total * np.array([width / flow.shape[1], height / flow.shape[0]])).astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def pixel_grid(height: int, width: int) -> NDArray[np.float32]:
+    """Each pixel's own (x, y), as (H, W, 2)."""
+    return np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+
+
+def warp(image: NDArray[Any], flow: NDArray[np.float32]) -> NDArray[Any]:
+    """What each pixel finds in `image` at the end of its flow vector."""
+    targets = pixel_grid(*flow.shape[:2]) + flow
+    return cv2.remap(image, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -1,0 +1,108 @@
+"""A video and its flow on one working grid: what every automatic step reads."""
+
+from collections.abc import Callable
+from functools import cached_property
+from threading import RLock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.flow.dis import DisFlow
+from napari_ltms.flow.warp import resize_flow
+from napari_ltms.settings import FlowSettings
+
+if TYPE_CHECKING:
+    from napari_ltms.io.flow import FlowSource
+    from napari_ltms.io.video import Video
+
+CACHE_BYTES = 320 * 2**20
+"""Holds the images and the flow both ways of about 150 frames on the default grid."""
+
+Images = NDArray[np.uint8]
+Flows = NDArray[np.float32]
+
+
+class Clip:
+    """Frames and flow at the working resolution, computed on demand. Thread-safe.
+
+    A video of T frames has T masks at its own size. N flows alone have N masks at theirs.
+    """
+
+    def __init__(
+        self,
+        video: "Video | None",
+        flow: "FlowSource | None" = None,
+        settings: FlowSettings | None = None,
+        device: str = "auto",
+    ) -> None:
+        source = flow if video is None else video
+        if source is None:
+            raise LtmsError("A video or its flow is needed.")
+        self.video = video
+        self.flow_source = flow
+        self.settings = settings or FlowSettings()
+        self.device = device
+        length, height, width = source.shape[:3]
+        self.shape: tuple[int, int, int] = (length, height, width)
+        if video is not None and length < 2:
+            raise FileError(video.path or "The video", "has one frame, and motion needs two")
+        if flow is not None and len(flow) not in (length, length - 1):
+            cause = f"holds {len(flow)} flow fields, but a video of {length} frames needs "
+            raise FileError(flow.path or "The flow", f"{cause}{length - 1} or {length}")
+        shrink = min(self.settings.resolution / max(height, width), 1.0)
+        self.grid = (max(round(height * shrink), 1), max(round(width * shrink), 1))
+        self._cache: LRUCache[tuple[str, int], NDArray[Any]] = LRUCache(
+            CACHE_BYTES, getsizeof=lambda array: array.nbytes
+        )
+        self._lock = RLock()
+
+    def images(self, start: int, stop: int) -> Images | None:
+        """RGB frames (n, h, w, 3), or None when there is only flow."""
+        return None if self.video is None else np.stack(self._images(start, stop))
+
+    def flow(self, start: int, stop: int) -> Flows:
+        """Each frame's flow (n, h, w, 2). The last frame has its backward flow, negated."""
+        return np.stack([self._cached("flow", t, self._forward) for t in range(start, stop)])
+
+    def clear_cache(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
+    def _cached(self, kind: str, frame: int, compute: Callable[[int], Flows]) -> Flows:
+        with self._lock:
+            found = self._cache.get((kind, frame))
+            if found is None:
+                found = self._cache[kind, frame] = compute(frame)
+            return found
+
+    def _images(self, start: int, stop: int) -> list[Images]:
+        assert self.video is not None
+        found = []
+        for frame in range(start, stop):
+            with self._lock:
+                image = self._cache.get(("image", frame))
+                if image is None:
+                    (image,) = self.video.frames_8bit(frame, frame + 1, size=self.grid)
+                    self._cache["image", frame] = image
+            found.append(image)
+        return found
+
+    def _forward(self, frame: int) -> Flows:
+        if self.flow_source is not None:
+            return resize_flow(self.flow_source[min(frame, len(self.flow_source) - 1)], self.grid)
+        if frame == self.shape[0] - 1:
+            return -self._estimate(*reversed(self._images(frame - 1, frame + 1)))
+        return self._estimate(*self._images(frame, frame + 2))
+
+    @cached_property
+    def _estimate(self) -> Callable[[Images, Images], Flows]:
+        if self.settings.method == "dis":
+            return DisFlow()
+        from napari_ltms.devices import choose_device
+        from napari_ltms.flow.raft import RaftFlow
+
+        raft = RaftFlow(self.settings.raft_weights, choose_device(self.device))
+        return lambda first, second: raft.pairs(first[None], second[None])[0]
