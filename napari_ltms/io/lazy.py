@@ -1,0 +1,83 @@
+"""A read-only array whose frames are made when they are asked for."""
+
+import hashlib
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from napari_ltms.io.files import spread
+
+
+class FrameArray(ABC):
+    """Indexed like a numpy array, time first, and usable as the data of a napari layer."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self.shape = tuple(int(length) for length in shape)
+        self.dtype = np.dtype(dtype)
+
+    @abstractmethod
+    def read_frame(self, index: int) -> NDArray[Any]:
+        """Frame `index`, which is in range, as an array that the caller may change."""
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return map(self.read_frame, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.shape} {self.dtype}>"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def __getitem__(self, key: Any) -> NDArray[Any]:
+        time, *within = (key if isinstance(key, tuple) else (key,)) or (slice(None),)
+        if time is Ellipsis:
+            time, within = (
+                (within[0], within[1:])
+                if len(within) == self.ndim
+                else (slice(None), [Ellipsis, *within])
+            )
+        if isinstance(time, slice):
+            frames = range(len(self))[time]
+            part = np.broadcast_to(np.zeros((), self.dtype), self.shape[1:])[tuple(within)]
+            result = np.empty((len(frames), *part.shape), self.dtype)
+            for place, frame in enumerate(frames):
+                result[place] = self.read_frame(frame)[tuple(within)]
+            return result
+        if np.ndim(time) == 0:
+            return self.read_frame(range(len(self))[operator.index(time)])[tuple(within)]
+        wanted = np.arange(len(self))[time]
+        distinct, places = np.unique(wanted, return_inverse=True)
+        stack = np.array([self.read_frame(frame) for frame in distinct.tolist()], self.dtype)
+        return stack.reshape(-1, *self.shape[1:])[(places, *within)]
+
+
+class Source(FrameArray):
+    """Frames that a user brought, with where they came from."""
+
+    path: Path | None = None
+    frame_names: list[str] | None = None
+    """File names without their extension, where each frame is a file."""
+
+    def fingerprint(self) -> str:
+        """A cheap digest of the content, which stays the same when the files are moved."""
+        digest = hashlib.blake2b(repr(self.shape).encode(), digest_size=16)
+        for index in spread(len(self), 3):
+            digest.update(self.read_frame(index).tobytes())
+        return digest.hexdigest()

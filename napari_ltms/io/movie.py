@@ -1,0 +1,215 @@
+"""Video files, through PyAV: frame n is the nth frame of a straight decode."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from napari_ltms.io.files import fingerprint_files, reading
+from napari_ltms.io.limits import Unusable
+from napari_ltms.io.movie_index import NO_TIME, MovieIndex, index_movie, open_stream, stored_packets
+from napari_ltms.io.video import Video
+
+REWIND_BYTES = 400 * 2**20
+"""Decoded frames kept while stepping backward: half of a usual 1080p keyframe interval."""
+REWIND_STEP = 10
+"""Frames. A jump back of at most this is taken as stepping, which will go on."""
+RECENT_FRAMES = 4
+"""Kept otherwise, for readers whose ranges overlap a little."""
+SEEK_COST = 8
+"""Frames that could be decoded in the time of a seek."""
+IDLE_CURSORS = 2
+"""Decoders kept between analysis reads, so that two passes over a video need no seeks."""
+
+
+class Cursor:
+    """A decoder, and the frames it gave last. For one thread at a time."""
+
+    def __init__(self, path: Path, index: MovieIndex) -> None:
+        self._path, self._index = path, index
+        self._container, self._stream = open_stream(path)
+        self._wanted = range(0)
+        self._frames = self._decode(0, stored_packets(self._container, self._stream))
+        self._position = -1
+        self._recent: dict[int, av.VideoFrame] = {}
+        self.reformatter = VideoReformatter()
+
+    def _entry(self, frame: int) -> int:
+        return int(np.searchsorted(self._index.entry_frames, frame, side="right")) - 1
+
+    def reaches(self, frame: int) -> bool:
+        """Whether `frame` is had sooner by going on than by seeking."""
+        entry_frame = self._index.entry_frames[self._entry(frame)]
+        ahead = max(entry_frame - SEEK_COST, 0) - 1 <= self._position < frame
+        return frame in self._recent or bool(ahead)
+
+    def read(self, frame: int, keep: int = 1) -> av.VideoFrame:
+        """Decode `frame`. On the way there, keep up to `keep` frames that end with it."""
+        if frame in self._recent:
+            return self._recent[frame]
+        first = frame - keep + 1
+        entry = self._entry(frame)
+        # Frames from `_wanted.start` on have not been skipped.
+        found = self.reaches(frame) and frame >= self._wanted.start and self._advance(first, frame)
+        back = 1
+        while not found:
+            self._seek(max(entry, 0))
+            found = self._advance(first, frame)
+            if not found and entry <= 0:
+                raise Unusable(f"is damaged: frame {frame} cannot be decoded.")
+            # Some keyframes do not stand alone.
+            entry, back = entry - back, back * 2
+        return self._recent[frame]
+
+    def _advance(self, first: int, frame: int) -> bool:
+        self._wanted = range(first, frame + 1)
+        room = max(len(self._wanted), RECENT_FRAMES)
+        try:
+            for self._position, picture in self._frames:  # noqa: B020
+                self._recent[self._position] = picture
+                while len(self._recent) > room:
+                    del self._recent[next(iter(self._recent))]
+                if self._position >= frame:
+                    break
+        except av.InvalidDataError:
+            return False
+        return frame in self._recent
+
+    def _seek(self, entry: int) -> None:
+        self._recent.clear()
+        self._position = -1
+        target = int(self._index.entry_packets[entry])
+        landed = self._land_before(target) if target else None
+        if landed is None:
+            self._container.close()
+            self._container, self._stream = open_stream(self._path)
+            landed = 0, stored_packets(self._container, self._stream)
+        number, packets = landed
+        for _ in range(target - number):
+            next(packets)
+        first = int(self._index.entry_frames[entry])
+        self._frames = (item for item in self._decode(target, packets) if item[0] >= first)
+
+    def _land_before(self, target: int) -> tuple[int, Iterator[Any]] | None:
+        """Seek to packet `target` or an earlier one, and find out which it is."""
+        listed = self._index.packets
+        entries = self._index.entry_packets
+        earlier = entries[max(np.searchsorted(entries, target) - 2, 0)]
+        for stamp in (listed["pts"][target], listed["dts"][target], listed["dts"][earlier]):
+            if stamp == NO_TIME:
+                continue
+            try:
+                self._container.seek(int(stamp), stream=self._stream)
+            except av.FFmpegError:
+                return None
+            packets = stored_packets(self._container, self._stream)
+            if (packet := next(packets, None)) is not None and packet.pos:
+                same = np.flatnonzero(listed["pos"] == packet.pos)
+                if len(same) == 1 and same[0] <= target and listed["size"][same[0]] == packet.size:
+                    return int(same[0]), chain([packet], packets)
+        return None
+
+    def _decode(self, first: int, packets: Iterator[Any]) -> Iterator[tuple[int, av.VideoFrame]]:
+        frame_of_packet = self._index.frame_of_packet
+        codec = self._stream.codec_context
+        can_skip = codec.name == "h264"
+        for number, packet in enumerate(chain(packets, [None]), first):
+            if packet is not None:
+                packet.pts = packet.dts = number
+                if can_skip:
+                    # A frame that is not wanted and that no other refers to needs no decoding.
+                    unwanted = frame_of_packet[number] < self._wanted.start
+                    codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
+            for picture in codec.decode(packet):
+                if picture.pts is not None and (frame := int(frame_of_packet[picture.pts])) >= 0:
+                    yield frame, picture
+
+
+class Movie(Video):
+    def __init__(self, path: Path) -> None:
+        self._file = path
+        self._index = index_movie(path)
+        self.times = self._index.times
+        self._viewer = Cursor(path, self._index)
+        self._viewer_lock = threading.Lock()
+        self._shown = 0
+        self._idle: deque[Cursor] = deque(maxlen=IDLE_CURSORS)
+        self._idle_lock = threading.Lock()
+        first = self._viewer.read(0)
+        self._stored_size = first.width, first.height
+        self._rewind = max(REWIND_BYTES // sum(plane.buffer_size for plane in first.planes), 1)
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        self._matrix = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]] if matrix else (1, 0, 0, 1)
+        self._transposed = abs(self._matrix[1]) > abs(self._matrix[0])
+        self._format = "rgb24"
+        if first.format.name.startswith(("gray", "ya", "mono")):
+            self._format = "gray16le" if first.format.components[0].bits > 8 else "gray"
+        image = self._convert(self._viewer, first, self._format)
+        super().__init__((len(self.times), *image.shape), image.dtype)
+
+    def _convert(
+        self,
+        cursor: Cursor,
+        picture: av.VideoFrame,
+        pixel_format: str,
+        size: tuple[int, int] | None = None,
+    ) -> NDArray[Any]:
+        """The picture as an array, turned as its display matrix asks."""
+        if (picture.width, picture.height) != self._stored_size:
+            sizes = "{}x{} and {}x{}".format(*self._stored_size, picture.width, picture.height)
+            raise Unusable(f"its frames have mixed sizes, {sizes}.")
+        width, height = self._stored_size
+        if size is not None:
+            width, height = size if self._transposed else size[::-1]
+        converted = cursor.reformatter.reformat(
+            picture, width, height, pixel_format, interpolation="AREA" if size else None, threads=1
+        )
+        image = converted.to_ndarray()
+        x_from_x, y_from_x, x_from_y, y_from_y = self._matrix
+        if self._transposed:
+            image = image.swapaxes(0, 1)[:: -1 if y_from_x < 0 else 1, :: -1 if x_from_y < 0 else 1]
+        else:
+            image = image[:: -1 if y_from_y < 0 else 1, :: -1 if x_from_x < 0 else 1]
+        # An unconverted picture is the decoder's own memory.
+        return np.array(image, order="C", copy=True if converted is picture else None)
+
+    def read_frame(self, index: int) -> NDArray[Any]:
+        with self._viewer_lock, reading(self._file, f"far as frame {index}"):
+            stepping_back = 0 < self._shown - index <= REWIND_STEP
+            self._shown = index
+            picture = self._viewer.read(index, self._rewind if stepping_back else 1)
+            return self._convert(self._viewer, picture, self._format)
+
+    def frames_8bit(
+        self, start: int, stop: int, size: tuple[int, int] | None = None
+    ) -> Iterator[NDArray[np.uint8]]:
+        if self.dtype != np.uint8:
+            yield from super().frames_8bit(start, stop, size)
+            return
+        for index in range(len(self))[start:stop]:
+            with reading(self._file, f"far as frame {index}"):
+                cursor = self._borrow(index)
+                image = self._convert(cursor, cursor.read(index), "rgb24", size)
+            with self._idle_lock:
+                self._idle.append(cursor)
+            yield image
+
+    def _borrow(self, frame: int) -> Cursor:
+        with self._idle_lock:
+            near = [cursor for cursor in self._idle if cursor.reaches(frame)]
+            if near:
+                self._idle.remove(near[-1])
+                return near[-1]
+            if len(self._idle) == IDLE_CURSORS:
+                return self._idle.popleft()
+        return Cursor(self._file, self._index)
+
+    def fingerprint(self) -> str:
+        return fingerprint_files([self._file])
