@@ -1,0 +1,1 @@
+"""The Segment, Motion curves and Reconstructed flows docks."""

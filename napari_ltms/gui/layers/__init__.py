@@ -1,0 +1,1 @@
+"""Videos, flows and masks as napari layers."""
