@@ -1,0 +1,1 @@
+"""Generated scenes with exact flow and masks, for training, scoring and the sample clip."""
