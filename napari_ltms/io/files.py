@@ -97,3 +97,9 @@ def fingerprint_files(files: Sequence[Path]) -> str:
                 stream.seek(offset)
                 digest.update(stream.read(FINGERPRINT_BLOCK))
     return digest.hexdigest()
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines of a text file that hold something, with their numbers."""
+    lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]

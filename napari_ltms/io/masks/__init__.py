@@ -1,0 +1,1 @@
+"""Mask formats, one file each. `registry` lists them."""

@@ -1,0 +1,24 @@
+"""Tables as CSV files."""
+
+import csv
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+"""A spreadsheet runs a cell that starts with one of these."""
+
+
+def cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value
+    if isinstance(value, float):
+        return f"{value:.10g}" if math.isfinite(value) else ""
+    return value
+
+
+def write_table(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """The first row is the header. Unknown numbers are left empty, and text stays text."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(map(cell, row) for row in rows)
