@@ -35,9 +35,13 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise FileError(path, f"cannot be read as {kind} ({detail}).") from error
 
 
+def absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links keep their name)
+
+
 def existing(path: PathLike) -> Path:
     """The absolute path of an input that is there and holds something."""
-    found = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links keep their name)
+    found = absolute(path)
     if not found.exists():
         raise FileError(path, "no such file or folder.")
     if not found.is_dir() and found.stat().st_size == 0:

@@ -5,6 +5,7 @@ way into the decoder. Each frame then says which packet it came from, however it
 and whatever the file's own timestamps are.
 """
 
+import hashlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
+from napari_ltms.io.cache import cached_index
+from napari_ltms.io.files import fingerprint_files
 from napari_ltms.io.limits import MAX_PIXELS, Unusable, check_size
 
 CONTAINERS = (
@@ -29,6 +32,8 @@ EMPTY_MPEG4_PACKET = 20
 """Bytes. A shorter packet may be a placeholder that decodes to nothing."""
 MISSING_END = 1.0
 """Seconds that a file may end before its stated duration and still count as whole."""
+LONG = 1000
+"""Packets. Decoding this many to index them takes long enough for the result to be kept."""
 NO_TIME = np.iinfo(np.int64).min
 PACKET = np.dtype([(name, np.int64) for name in ("pts", "dts", "pos", "size", "key", "discard")])
 
@@ -78,7 +83,7 @@ def index_movie(path: Path) -> MovieIndex:
             entries = np.flatnonzero(packets["key"])
             entry_frames = np.searchsorted(packets["pts"][order], packets["pts"][entries])
         else:
-            order = decoded_order(path)
+            order = decoded_order(path) if len(packets) < LONG else cached_order(path, packets)
             # A GIF frame is drawn over those before it, whatever its flags say.
             is_key = packets["key"][order] * (container.format.name != "gif")
             entry_frames = np.flatnonzero(is_key)
@@ -163,6 +168,13 @@ def decoded_order(path: Path) -> NDArray[np.int64]:
     if None in order or not is_distinct(np.array(order)):
         raise Unusable("packs its frames in a way that cannot be indexed. Re-encode it.")
     return np.array(order, np.int64)
+
+
+def cached_order(path: Path, packets: NDArray[np.void]) -> NDArray[np.int64]:
+    key = hashlib.sha256(
+        packets.tobytes() + f"{fingerprint_files([path])}{av.__version__}".encode()
+    )
+    return cached_index(key.hexdigest(), lambda: decoded_order(path))
 
 
 def frame_times(packets: NDArray[np.void], tick: float, rate: float) -> NDArray[np.float64]:

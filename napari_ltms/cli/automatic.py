@@ -1,0 +1,173 @@
+"""The commands that compute masks."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+import napari_ltms as ltms
+from napari_ltms.cli import options
+from napari_ltms.cli.display import count, progress_bar
+from napari_ltms.cli.options import FLOW, MODELS, SEGMENT, parse_frames, parse_roi
+from napari_ltms.settings import (
+    FlowSettings,
+    Method,
+    ModelSettings,
+    PropagateSettings,
+    SegmentSettings,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from napari_ltms.pipeline.batch import Outcome
+
+
+def segment(
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="Videos, folders of frames, stacks or flows."),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", help="OUT.ltms, or a folder to hold a project for each.")
+    ],
+    flow: options.Flow = None,
+    k: Annotated[int, Option("-k", help="Motions told apart at once, 2 to 8.")] = SEGMENT.k,
+    frames: options.Frames = None,
+    device: options.Device = SEGMENT.device,
+    quality: options.Quality = SEGMENT.quality,
+    method: Annotated[
+        Method, Option(help="The network, its loss minimised directly, or GO-VOS alone.")
+    ] = SEGMENT.method,
+    raw: Annotated[bool, Option("--raw", help="Take the K motion segments as the masks.")] = False,
+    one_go: Annotated[bool, Option("--one-go", help="Run the clip as one window.")] = False,
+    weights: options.Weights = None,
+    roi: options.Roi = None,
+    resolution: options.Resolution = FLOW.resolution,
+    flow_method: options.FlowMethod = FLOW.method,
+    raft_weights: options.RaftWeights = None,
+    features: options.Features = MODELS.features,
+    sam: options.Sam = MODELS.sam,
+    channel: options.Channel = None,
+    plane: options.Plane = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find what moves, and save it as a project.
+
+    An interrupted run resumes when the same command is given again. With a folder as the
+    output, finished videos are skipped and a bad file stops no other.
+    """
+    settings = SegmentSettings(
+        k=k,
+        frames=parse_frames(frames),
+        device=device,
+        quality=quality,
+        method=method,
+        raw=raw,
+        one_go=one_go,
+        weights=weights,
+        roi=parse_roi(roi),
+        models=ModelSettings(features=features, sam=sam),
+    )
+    estimation = FlowSettings(method=flow_method, raft_weights=raft_weights, resolution=resolution)
+    is_batch = output.suffix.lower() != ".ltms"
+    if not is_batch and (len(inputs) > 1 or scheduler):
+        raise BadParameter("several inputs, or --scheduler, need a folder.", param_hint="-o")
+    if is_batch and flow:
+        raise BadParameter("it needs one video and -o OUT.ltms.", param_hint="--flow")
+    with progress_bar() as show:
+        if is_batch:
+            outcomes = ltms.segment_many(
+                inputs,
+                output,
+                settings,
+                estimation,
+                channel=channel,
+                plane=plane,
+                scheduler=scheduler,
+                overwrite=overwrite,
+                on_progress=show,
+            )
+            report_batch(outcomes)
+            return
+        clip = ltms.open_clip(inputs[0], flow, estimation, channel, plane)
+        if (video := clip.video) and video.channels * video.planes > 1:
+            print(
+                f"Using channel {video.channel} of {count(video.channels, 'channel')} "
+                f"and plane {video.plane} of {count(video.planes, 'plane')}."
+            )
+        ltms.segment(clip, output, settings, overwrite=overwrite, on_progress=show)
+    report(output)
+
+
+def report(path: Path) -> None:
+    with ltms.Project.open(path) as project:
+        objects, frames = count(len(project.objects), "object"), count(project.shape[0], "frame")
+    print(f"{path}: {objects} in {frames}")
+
+
+def report_batch(outcomes: "Iterable[Outcome]") -> None:
+    tally: Counter[str] = Counter()
+    for outcome in outcomes:
+        tally[outcome.status] += 1
+        if outcome.status == "failed":
+            print(f"failed: {outcome.cause}", file=sys.stderr)
+        else:
+            print(f"{outcome.status}: {outcome.output}", flush=True)
+    print(", ".join(f"{tally[status]} {status}" for status in ("done", "skipped", "failed")))
+    if tally["failed"]:
+        raise Exit(1)
+
+
+def refine(
+    project: options.ProjectFile,
+    frames: options.Frames = None,
+    device: options.Device = SEGMENT.device,
+    roi: options.Roi = None,
+    features: options.Features = MODELS.features,
+    sam: options.Sam = MODELS.sam,
+) -> None:
+    """Sharpen a project's masks with DINOv2 and SAM 2."""
+    settings = SegmentSettings(
+        quality="best",
+        frames=parse_frames(frames),
+        device=device,
+        roi=parse_roi(roi),
+        models=ModelSettings(features=features, sam=sam),
+    )
+    with progress_bar() as show:
+        ltms.refine(project, settings, on_progress=show)
+    report(project)
+
+
+def propagate(
+    project: options.ProjectFile,
+    keyframes: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Masks for some frames, named as the export names them."),
+    ] = None,
+    quality: options.Quality = SEGMENT.quality,
+    objects: Annotated[
+        list[int] | None, Option("--object", metavar="ID", help="Only this one. May be repeated.")
+    ] = None,
+    frames: options.Frames = None,
+    device: options.Device = SEGMENT.device,
+    features: options.Features = MODELS.features,
+    sam: options.Sam = MODELS.sam,
+) -> None:
+    """Spread corrected frames through the video."""
+    settings = PropagateSettings(
+        quality=quality,
+        objects=objects or None,
+        frames=parse_frames(frames),
+        device=device,
+        models=ModelSettings(features=features, sam=sam),
+    )
+    with progress_bar() as show:
+        ltms.propagate(project, keyframes, settings, on_progress=show)
+    report(project)

@@ -1,0 +1,114 @@
+"""The commands that move masks in and out, score them, and look after files."""
+
+import json
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import napari_ltms as ltms
+from napari_ltms.cli import options
+from napari_ltms.cli.display import count, progress_bar
+from napari_ltms.pipeline.choices import Format, Protocol
+
+if TYPE_CHECKING:
+    from napari_ltms.pipeline.evaluate import Evaluation
+
+
+def export(
+    project: options.ProjectFile,
+    output: Annotated[Path, Option("--output", "-o", help="A file or a folder, by the format.")],
+    format: Annotated[Format, Option("--format", "-f")] = "davis",
+    renumber: Annotated[bool, Option("--renumber", help="Give objects ids from 1 up.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write masks, tables, flow or an overlay video."""
+    with progress_bar() as show:
+        ltms.export(
+            project, format, output, renumber=renumber, overwrite=overwrite, on_progress=show
+        )
+    print(output)
+
+
+def import_masks(
+    target: Annotated[
+        Path, Argument(metavar="INPUT", help="A project; or a video or flows, with -o.")
+    ],
+    masks: Annotated[Path, Argument(metavar="MASKS", help="In any format that export writes.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="The new project.")] = None,
+    flow: options.Flow = None,
+    channel: options.Channel = None,
+    plane: options.Plane = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Take masks in, for all frames or for some, as confirmed frames."""
+    with progress_bar() as show:
+        into: Any = target
+        if output is not None and target.suffix.lower() != ".ltms":
+            into = ltms.open_clip(target, flow, options.FLOW, channel, plane)
+        frames = ltms.import_masks(into, masks, output, overwrite=overwrite, on_progress=show)
+    span = f"{min(frames)} to {max(frames)}"
+    print(f"{output or target}: {count(len(frames), 'frame')} imported, {span}")
+
+
+def evaluate(
+    predicted: Annotated[
+        Path, Argument(metavar="PREDICTED", help="A project or masks, or a folder of them.")
+    ],
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="Likewise; matched by name.")],
+    protocol: Annotated[
+        Protocol,
+        Option(
+            help="automatic: all labels as one object. paper: the best subset of the raw segments. "
+            "multi: Hungarian matching of objects. bootstrap: multi, and bootstrap IoU."
+        ),
+    ] = "automatic",
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")] = False,
+) -> None:
+    """Score masks against the truth: J, F, recall and decay."""
+    with progress_bar() as show:
+        result = ltms.evaluate(predicted, truth, protocol, on_progress=show)
+    if as_json:
+        sequences = {name: asdict(score) for name, score in result.sequences.items()}
+        document = {"protocol": protocol, "mean": asdict(result.mean), "sequences": sequences}
+        bootstrap = {"bootstrap_iou": result.bootstrap_iou} if result.bootstrap_iou else {}
+        print(json.dumps(document | bootstrap, indent=2))
+    else:
+        print_scores(result)
+
+
+def print_scores(result: "Evaluation") -> None:
+    columns = ["J", "F", "J&F", "J recall", "J decay", "F recall", "F decay"]
+    bootstrap = [result.bootstrap_iou[name] for name in result.sequences if result.bootstrap_iou]
+    if bootstrap:
+        columns.append("bIoU")
+        bootstrap.append(sum(bootstrap) / len(bootstrap))
+    rows = [*result.sequences.items(), ("mean", result.mean)]
+    width = max(len("sequence"), *(len(name) for name, _ in rows))
+    print("sequence".ljust(width), *(f"{column:>9}" for column in columns))
+    for row, (name, score) in enumerate(rows):
+        (j, *j_others), (f, *f_others) = astuple(score)
+        values = j, f, (j + f) / 2, *j_others, *f_others, *bootstrap[row : row + 1]
+        print(name.ljust(width), *(f"{100 * value:z9.1f}" for value in values))
+
+
+def relink(
+    project: options.ProjectFile,
+    path: Annotated[Path, Argument(metavar="PATH", help="Where the video or flow is now.")],
+) -> None:
+    """Tell a project where its video or flow has moved."""
+    ltms.relink(project, path)
+    print(f"{project}: linked to {path}")
+
+
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Empty it. No project is touched.")] = False,
+) -> None:
+    """Show or clear the cache of samples and video indexes."""
+    from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
+
+    size = cache_bytes()
+    if clear:
+        clear_cache()
+    print(f"{cache_folder()}: {size / 1e6:.1f} MB{' cleared' * clear}")

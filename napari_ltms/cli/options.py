@@ -1,0 +1,74 @@
+"""Options that several commands share, and the reading of their values."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from napari_ltms import settings
+from napari_ltms.settings import FlowSettings, ModelSettings, Polygon, SegmentSettings
+
+SEGMENT = SegmentSettings()
+FLOW = FlowSettings()
+MODELS = ModelSettings()
+
+ProjectFile = Annotated[Path, Argument(metavar="PROJECT", help="A .ltms file.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Frames = Annotated[
+    str | None,
+    Option(metavar="A:B", help="Only frames A to B - 1, counted from 0. Either may be left out."),
+]
+Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps.")]
+Quality = Annotated[
+    settings.Quality, Option(help="best uses two pretrained models, downloaded once.")
+]
+Features = Annotated[
+    str, Option("--features-model", metavar="NAME", help="DINOv2: a Hugging Face name or a folder.")
+]
+Sam = Annotated[
+    str, Option("--sam-model", metavar="NAME", help="SAM 2: a Hugging Face name or a folder.")
+]
+Roi = Annotated[
+    list[str] | None,
+    Option(
+        metavar="X,Y,W,H",
+        help="Look only inside this rectangle, in pixels, or this polygon X1,Y1,X2,Y2,X3,Y3... "
+        "May be repeated.",
+    ),
+]
+Weights = Annotated[Path | None, Option(help="Use these weights, from ltms train.")]
+Flow = Annotated[Path | None, Option(help="The video's ready-made flow: a file or a folder.")]
+FlowMethod = Annotated[settings.FlowMethod, Option(help="How flow is estimated.")]
+RaftWeights = Annotated[Path | None, Option(help="RAFT's weights, to avoid the download.")]
+Resolution = Annotated[int, Option(help="Longer side of the working grid, in pixels.")]
+Channel = Annotated[int | None, Option(help="Of a stack, from 0. The first by default.")]
+Plane = Annotated[int | None, Option(help="Of a stack, from 0. The middle one by default.")]
+
+
+def parse_frames(text: str | None) -> tuple[int, int | None]:
+    try:
+        start, stop = (text or ":").split(":")
+        return int(start or 0), int(stop) if stop else None
+    except ValueError:
+        raise BadParameter(f"'{text}' is not A:B, such as 0:100.", param_hint="--frames") from None
+
+
+def parse_roi(texts: list[str] | None) -> tuple[Polygon, ...]:
+    return tuple(map(parse_polygon, texts or ()))
+
+
+def parse_polygon(text: str) -> Polygon:
+    try:
+        numbers = [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        numbers = []
+    if all(map(math.isfinite, numbers)):
+        if len(numbers) == 4 and min(numbers[2:]) > 0:
+            x, y, width, height = numbers
+            return (x, y), (x + width, y), (x + width, y + height), (x, y + height)
+        if len(numbers) >= 6 and len(numbers) % 2 == 0:
+            return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+    raise BadParameter(
+        f"'{text}' is neither X,Y,W,H nor three or more corners.", param_hint="--roi"
+    )

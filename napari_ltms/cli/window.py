@@ -1,0 +1,27 @@
+"""The commands that open napari."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def view(
+    path: Annotated[
+        Path | None, Argument(metavar="INPUT", help="A video, flows or a project.")
+    ] = None,
+) -> None:
+    """Open napari with the plugin's docks."""
+    from napari_ltms.io.files import existing
+
+    found = path and existing(path)
+    from napari_ltms.gui import launch
+
+    launch.view(found)
+
+
+def demo() -> None:
+    """Open napari on the bundled sample, and segment it."""
+    from napari_ltms.gui import launch
+
+    launch.demo()

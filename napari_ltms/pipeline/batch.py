@@ -1,0 +1,140 @@
+"""Segmenting many videos, here or on a dask.distributed cluster with shared storage."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from napari_ltms.errors import FileError, LtmsError, describe_error
+from napari_ltms.io.files import PathLike, absolute
+from napari_ltms.pipeline import api
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.opening import open_clip
+from napari_ltms.project.project import Project
+from napari_ltms.project.unnamed import SUFFIX
+from napari_ltms.settings import FlowSettings, SegmentSettings
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: Path
+    output: Path
+    status: Literal["done", "skipped", "failed"]
+    cause: str = ""
+    """Why it failed, in one line that names the file."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One video's work, as plain values that can go to another machine."""
+
+    source: Path
+    output: Path
+    settings: SegmentSettings
+    flow_settings: FlowSettings
+    channel: int | None
+    plane: int | None
+    overwrite: bool
+
+    def run(self, on_progress: api.OnProgress = None) -> Outcome:
+        try:
+            clip = open_clip(self.source, None, self.flow_settings, self.channel, self.plane)
+            if self.output.exists() and not self.overwrite:
+                self._check_is_result_of(clip)
+                return Outcome(self.source, self.output, "skipped")
+            api.segment(
+                clip, self.output, self.settings, overwrite=self.overwrite, on_progress=on_progress
+            )
+        except Exception as error:
+            return self.failure(describe_error(error))
+        return Outcome(self.source, self.output, "done")
+
+    def failure(self, cause: str) -> Outcome:
+        named = cause if str(self.source) in cause else f"{self.source}: {cause}"
+        return Outcome(self.source, self.output, "failed", named)
+
+    def _check_is_result_of(self, clip: Clip) -> None:
+        with Project.open(self.output) as project:
+            stored = project.inputs.video or project.inputs.flow
+        footage = clip.video or clip.flow_source
+        if not (stored and footage and stored.fingerprint == footage.fingerprint()):
+            raise FileError(self.output, "already exists, and was made from another video.")
+
+
+def output_names(sources: Sequence[Path]) -> list[str]:
+    """Each video's own name, with its folders and extension where names would clash."""
+    stems = [source.name if source.is_dir() else source.stem for source in sources]
+    uses = Counter(stem.casefold() for stem in stems)
+    clashing = [
+        s.parent for s, stem in zip(sources, stems, strict=True) if uses[stem.casefold()] > 1
+    ]
+    root = os.path.commonpath(clashing) if clashing else ""
+    return [
+        (stem if uses[stem.casefold()] == 1 else "_".join(source.relative_to(root).parts)) + SUFFIX
+        for source, stem in zip(sources, stems, strict=True)
+    ]
+
+
+def segment_many(
+    sources: Sequence[PathLike],
+    folder: PathLike,
+    settings: SegmentSettings | None = None,
+    flow_settings: FlowSettings | None = None,
+    *,
+    channel: int | None = None,
+    plane: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    on_progress: api.OnProgress = None,
+) -> Iterator[Outcome]:
+    """Make a project in `folder` for each video, and yield each outcome as it comes.
+
+    Finished projects are skipped, interrupted ones resume, and a bad file stops no other.
+    """
+    paths, folder = list(dict.fromkeys(map(absolute, sources))), absolute(folder)
+    if folder.is_file():
+        raise FileError(folder, "is a file, where a folder for the projects is needed.")
+    choices = settings or SegmentSettings(), flow_settings or FlowSettings()
+    tasks = [
+        Task(path, folder / name, *choices, channel, plane, overwrite)
+        for path, name in zip(paths, output_names(paths), strict=True)
+    ]
+    if scheduler is None:
+        yield from (task.run(on_progress) for task in tasks)
+    else:
+        yield from run_on_cluster([with_absolute_weights(task) for task in tasks], scheduler)
+
+
+def with_absolute_weights(task: Task) -> Task:
+    """Workers have their own current folders."""
+    own, flow = task.settings, task.flow_settings
+    models = {key: str(absolute(name)) for key, name in own.models if Path(name).is_dir()}
+    weights = own.weights and absolute(own.weights)
+    raft_weights = flow.raft_weights and absolute(flow.raft_weights)
+    changes = {"weights": weights, "models": own.models.model_copy(update=models)}
+    return replace(
+        task,
+        settings=own.model_copy(update=changes),
+        flow_settings=flow.model_copy(update={"raft_weights": raft_weights}),
+    )
+
+
+def run_on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
+    """The scheduler gives a dead worker's video to another, which resumes from its checkpoint."""
+    from distributed import Client, as_completed
+
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LtmsError(f"Cannot reach the scheduler at {scheduler} ({error}).") from error
+    with client:
+        futures = {client.submit(Task.run, task, pure=False): task for task in tasks}
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
+            except Exception as error:
+                yield futures[future].failure(describe_error(error))

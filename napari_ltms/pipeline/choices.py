@@ -1,0 +1,21 @@
+"""Names that the command line offers. Kept apart so that its help loads no numerical library."""
+
+from typing import Literal, TypeAlias
+
+Protocol: TypeAlias = Literal["automatic", "paper", "multi", "bootstrap"]
+Format: TypeAlias = Literal[
+    "davis",
+    "binary",
+    "tiff",
+    "ome-zarr",
+    "coco",
+    "youtube-vis",
+    "mots",
+    "mots-text",
+    "ctc",
+    "overlay",
+    "flow",
+    "motion",
+    "control-points",
+    "tracks",
+]

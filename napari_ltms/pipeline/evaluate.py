@@ -1,0 +1,144 @@
+"""Scoring stored masks against true ones: one sequence, or a folder of sequences."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from napari_ltms import metrics
+from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.io.files import PathLike, existing, visible_entries
+from napari_ltms.io.masks.model import Labels, StoredMasks
+from napari_ltms.io.masks.registry import is_masks, open_masks
+from napari_ltms.metrics import Score
+from napari_ltms.pipeline.choices import Protocol
+from napari_ltms.progress import Job, Progress
+from napari_ltms.project.project import Project
+from napari_ltms.project.unnamed import SUFFIX
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores from 0 to 1, by sequence."""
+
+    objects: dict[str, list[Score]]
+    """One score for each true object; the foreground protocols see a single object."""
+    bootstrap_iou: dict[str, float]
+
+    @property
+    def sequences(self) -> dict[str, Score]:
+        return {name: Score.average(scores) for name, scores in self.objects.items() if scores}
+
+    @property
+    def mean(self) -> Score:
+        """Over all objects, as DAVIS averages."""
+        return Score.average([score for scores in self.objects.values() for score in scores])
+
+
+class Comparison:
+    """The frames that are scored, as (predicted, true) pairs. It can be read many times."""
+
+    def __init__(self, predicted: StoredMasks, truth: StoredMasks, skip_ends: bool) -> None:
+        self._predicted, self._truth = predicted, truth
+        names = [str(key) for key in predicted.keys if isinstance(key, str)] or None
+        length = len(predicted) if names else int(predicted.keys[-1]) + 1
+        # N flows give N masks, and the truth's last frame is not scored anyway.
+        if skip_ends and len(truth) == length + 1:
+            length, names = length + 1, names and [*names, str(truth.keys[-1])]
+        elif len(truth) > length:
+            cause = f"holds {length} masks, but {truth.path} holds {len(truth)}."
+            raise FileError(predicted.path, cause)
+        places = {frame: place for place, frame in enumerate(predicted.keys) if not names}
+        ends = (0, length - 1) if skip_ends and length > 2 else ()
+        self._pairs = [
+            (frame if names else places.get(frame), place)
+            for place, frame in enumerate(truth.frames_in(length, names))
+            if frame not in ends
+        ]
+        if not self._pairs:
+            raise FileError(truth.path, "has only the first or last frame, which are not scored.")
+
+    def __iter__(self) -> Iterator[tuple[Labels, Labels]]:
+        for own, true in self._pairs:
+            truth = self._truth.read(true)
+            predicted = np.zeros_like(truth) if own is None else self._predicted.read(own)
+            if predicted.shape != truth.shape:
+                sizes = "{1}x{0}, but the true ones are {3}x{2}".format(
+                    *predicted.shape, *truth.shape
+                )
+                raise FileError(self._predicted.path, f"its masks are {sizes}.")
+            if self._truth.void is not None:
+                predicted = np.where(self._truth.void(true), np.uint16(0), predicted)
+            yield predicted, truth
+
+
+@contextmanager
+def opened(path: Path, raw: bool = False) -> Iterator[StoredMasks]:
+    """Masks in any format, or a project's; `raw` prefers a project's motion segments."""
+    if path.suffix.lower() != SUFFIX:
+        yield open_masks(path)
+        return
+    with Project.open(path) as project:
+        labels = project.raw_segments if raw and project.has_raw_segments else project.labels
+        names = project.inputs.frame_names
+        yield StoredMasks(path, names or range(len(labels)), labels.__getitem__, whole=True)
+
+
+def find_sequences(path: Path) -> dict[str, Path]:
+    def is_sequence(entry: Path) -> bool:
+        return entry.suffix.lower() == SUFFIX or is_masks(entry)
+
+    def name(entry: Path) -> str:
+        return entry.name if entry.is_dir() and entry.suffix != ".zarr" else entry.stem
+
+    if not path.is_dir() or is_masks(path):
+        return {name(path): path}
+    found = {name(entry): entry for entry in visible_entries(path) if is_sequence(entry)}
+    if folders := {key: entry for key, entry in found.items() if entry.suffix != ".txt"}:
+        return folders
+    return found or {name(path): path}
+
+
+def pair_sequences(predicted: Path, truth: Path) -> dict[str, tuple[Path, Path]]:
+    ours, true = find_sequences(predicted), find_sequences(truth)
+    if len(ours) == len(true) == 1 and (predicted in ours.values() or truth in true.values()):
+        return {next(iter(true)): (*ours.values(), *true.values())}  # type: ignore[dict-item]
+    # One sequence may be picked out of a folder; two folders must cover all of the truth.
+    names = ours if predicted in ours.values() else true
+    for name in names:
+        if name not in ours or name not in true:
+            raise FileError(truth if name in ours else predicted, f"has no sequence '{name}'.")
+    return {name: (ours[name], true[name]) for name in names}
+
+
+def evaluate(
+    predicted: PathLike, truth: PathLike, protocol: Protocol = "automatic"
+) -> Job[Evaluation]:
+    """Score masks by a protocol.
+
+    `automatic` and `paper` follow DAVIS 2016 and leave out the first and last frame; `paper`
+    lets the truth choose the best subset of the segments. `multi` follows DAVIS 2017: every
+    frame, with one Hungarian matching. `bootstrap` adds bootstrap IoU to `multi`.
+    """
+    if protocol not in get_args(Protocol):
+        raise LtmsError(f"Unknown protocol '{protocol}'. Choose from {get_args(Protocol)}.")
+    sequences = pair_sequences(existing(predicted), existing(truth))
+    result = Evaluation({}, {})
+    for done, (name, paths) in enumerate(sequences.items()):
+        yield Progress("Scoring", done, len(sequences))
+        with opened(paths[0], raw=protocol == "paper") as ours, opened(paths[1]) as true:
+            pairs = Comparison(ours, true, skip_ends=protocol in ("automatic", "paper"))
+            if protocol == "automatic":
+                result.objects[name] = [metrics.score_foreground(pairs)]
+            elif protocol == "paper":
+                result.objects[name] = [metrics.score_subset(pairs, metrics.best_subset(pairs))]
+            else:
+                result.objects[name] = list(metrics.score_objects(pairs).values())
+            if protocol == "bootstrap":
+                result.bootstrap_iou[name] = metrics.bootstrap_iou(pairs)
+    if not result.sequences:
+        raise FileError(truth, "holds no objects to match.")
+    return result
