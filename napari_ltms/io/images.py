@@ -4,13 +4,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import fingerprint_files, frame_files, reading
-from napari_ltms.io.limits import Unusable, check_size
+from napari_ltms.io.limits import Unusable, check_one_size, check_size
 from napari_ltms.io.stacks import Stack, StackVideo, choose, open_tiff
 from napari_ltms.io.video import IMAGE_SUFFIXES, TIFF_SUFFIXES, Video
 
@@ -83,15 +84,16 @@ class ImageFolder(Video):
                     with open_image(file) as image:
                         sizes.add(image.size)
                         colour |= not is_grey(image)
-            if len(sizes) > 1:
-                listed = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
-                raise FileError(file, f"the frames have mixed sizes, {listed}.")
+                check_one_size(sizes)
         return colour
 
     def _decode(self, file: Path) -> NDArray[Any]:
         if is_tiff(file):
             return open_tiff_frame(file, self.channel, self.plane)[0]
         with open_image(file) as image:
+            if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B"):
+                # Pillow would keep only the high bytes.
+                return imagecodecs.png_decode(file.read_bytes())[..., :3]
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode in ("L", "RGB", "I", "I;16", "F"):
                 return np.array(image)

@@ -26,3 +26,10 @@ def check_size(height: int, width: int, frames: int = 1) -> None:
         )
     if frames > MAX_FRAMES:
         raise Unusable(f"{frames} frames are over the limit of {MAX_FRAMES}.")
+
+
+def check_one_size(sizes: set[tuple[int, ...]]) -> None:
+    """Sizes are (width, height)."""
+    if len(sizes) > 1:
+        listed = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
+        raise Unusable(f"the frames have mixed sizes, {listed}.")

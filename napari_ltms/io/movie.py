@@ -3,19 +3,22 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from napari_ltms.io.files import fingerprint_files, reading
-from napari_ltms.io.limits import Unusable
+from napari_ltms.io.limits import Unusable, check_one_size
 from napari_ltms.io.movie_index import NO_TIME, MovieIndex, index_movie, open_stream, stored_packets
 from napari_ltms.io.video import Video
+
+Frames: TypeAlias = Iterator[tuple[int, av.VideoFrame]]
 
 REWIND_BYTES = 400 * 2**20
 """Decoded frames kept while stepping backward: half of a usual 1080p keyframe interval."""
@@ -27,6 +30,14 @@ SEEK_COST = 8
 """Frames that could be decoded in the time of a seek."""
 IDLE_CURSORS = 2
 """Decoders kept between analysis reads, so that two passes over a video need no seeks."""
+
+
+def from_whole_picture(frames: Frames, first: int) -> Frames:
+    """Nothing, if the keyframe only begins a gradual refresh: what follows would be inexact."""
+    for frame, picture in islice(frames, 1):
+        if frame == first and picture.pict_type not in (PictureType.P, PictureType.B):
+            yield frame, picture
+            yield from frames
 
 
 class Cursor:
@@ -95,7 +106,8 @@ class Cursor:
         for _ in range(target - number):
             next(packets)
         first = int(self._index.entry_frames[entry])
-        self._frames = (item for item in self._decode(target, packets) if item[0] >= first)
+        frames = (item for item in self._decode(target, packets) if item[0] >= first)
+        self._frames = from_whole_picture(frames, first) if target else frames
 
     def _land_before(self, target: int) -> tuple[int, Iterator[Any]] | None:
         """Seek to packet `target` or an earlier one, and find out which it is."""
@@ -116,7 +128,7 @@ class Cursor:
                     return int(same[0]), chain([packet], packets)
         return None
 
-    def _decode(self, first: int, packets: Iterator[Any]) -> Iterator[tuple[int, av.VideoFrame]]:
+    def _decode(self, first: int, packets: Iterator[Any]) -> Frames:
         frame_of_packet = self._index.frame_of_packet
         codec = self._stream.codec_context
         can_skip = codec.name == "h264"
@@ -162,9 +174,7 @@ class Movie(Video):
         size: tuple[int, int] | None = None,
     ) -> NDArray[Any]:
         """The picture as an array, turned as its display matrix asks."""
-        if (picture.width, picture.height) != self._stored_size:
-            sizes = "{}x{} and {}x{}".format(*self._stored_size, picture.width, picture.height)
-            raise Unusable(f"its frames have mixed sizes, {sizes}.")
+        check_one_size({self._stored_size, (picture.width, picture.height)})
         width, height = self._stored_size
         if size is not None:
             width, height = size if self._transposed else size[::-1]

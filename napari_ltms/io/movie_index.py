@@ -9,6 +9,7 @@ import hashlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from numpy.typing import NDArray
 
 from napari_ltms.io.cache import cached_index
 from napari_ltms.io.files import fingerprint_files
-from napari_ltms.io.limits import MAX_PIXELS, Unusable, check_size
+from napari_ltms.io.limits import MAX_PIXELS, Unusable, check_one_size, check_size
 
 CONTAINERS = (
     "mov,matroska,avi,gif,mpegts,mpeg,asf,flv,ogg,mxf,nut,dv,ivf,h264,hevc,m4v,mpegvideo,"
@@ -51,9 +52,12 @@ class MovieIndex:
 
 
 def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
-    container = av.open(
-        str(path), container_options={"format_whitelist": CONTAINERS}, metadata_errors="ignore"
-    )
+    try:
+        container = av.open(
+            str(path), container_options={"format_whitelist": CONTAINERS}, metadata_errors="ignore"
+        )
+    except (av.InvalidDataError, av.EOFError, av.ArgumentError):
+        raise Unusable("is not a video, or is truncated or damaged.") from None
     try:
         cover = av.stream.Disposition.attached_pic
         streams = [s for s in container.streams.video if not s.disposition & cover]
@@ -161,10 +165,14 @@ def decoded_order(path: Path) -> NDArray[np.int64]:
     stream.codec_context.options |= {"skip_loop_filter": "all", "skip_idct": "all"}
     with container:
         order = []
-        for number, packet in enumerate(stored_packets(container, stream)):
-            packet.pts = packet.dts = number
-            order += [frame.pts for frame in stream.decode(packet)]
-        order += [frame.pts for frame in stream.decode(None)]
+        sizes: set[tuple[int, ...]] = set()
+        for number, packet in enumerate(chain(stored_packets(container, stream), [None])):
+            if packet is not None:
+                packet.pts = packet.dts = number
+            for picture in stream.decode(packet):
+                order.append(picture.pts)
+                sizes.add((picture.width, picture.height))
+            check_one_size(sizes)
     if None in order or not is_distinct(np.array(order)):
         raise Unusable("packs its frames in a way that cannot be indexed. Re-encode it.")
     return np.array(order, np.int64)

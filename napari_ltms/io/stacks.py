@@ -24,6 +24,7 @@ SECONDS = {
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
     **dict.fromkeys(("d", "day"), 86400.0),
 }
+TRUNCATED = "is truncated: some of its frames are missing."
 MICROMETRE = "\N{MICRO SIGN}m"
 LENGTH_SYMBOLS = {
     **dict.fromkeys(("um", "micron", "microns", "micrometer", "\\u00B5m"), MICROMETRE),
@@ -121,6 +122,12 @@ def in_seconds(value: Any, unit: Any) -> float | None:
     return float(value) * SECONDS[unit] if value and unit in SECONDS else None
 
 
+def list_is_cut(file: tifffile.TiffFile) -> bool:
+    """Whether the last page that can be found points on to another."""
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    return file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize)
+
+
 class TiffPages:
     """The first series of a TIFF file, read one page at a time."""
 
@@ -128,6 +135,9 @@ class TiffPages:
         self.file = tifffile.TiffFile(path)
         weakref.finalize(self, self.file.close)
         self._lock = threading.Lock()
+        # ImageJ's files are read without their list of pages, which can end early.
+        if not self.file.is_imagej and list_is_cut(self.file):
+            raise Unusable(TRUNCATED)
         series = self.file.series
         self._page = series[0].keyframe
         check_size(self._page.imagelength, self._page.imagewidth)
@@ -152,14 +162,10 @@ class TiffPages:
                 last.dataoffsets[-1] + last.databytecounts[-1] <= last.parent.filehandle.size
             )
         if not whole or pages < announced:
-            raise Unusable("is truncated: some of its frames are missing.")
+            raise Unusable(TRUNCATED)
 
     def __getitem__(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
-        split = next(
-            axis
-            for axis in reversed(range(len(self.shape)))
-            if math.prod(self.shape[axis:]) == self._page.size
-        )
+        split = min(self.axes.index(axis) for axis in self._page.axes if axis in self.axes)
         place: Any = key[:split]
         number = int(np.ravel_multi_index(place, self.shape[:split])) if split else 0
         with self._lock:

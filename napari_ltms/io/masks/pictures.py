@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.ndimage import distance_transform_edt
 
 from napari_ltms.io.files import reading, spread
 from napari_ltms.io.images import is_grey, is_tiff, open_image, open_tiff_frame
@@ -22,6 +23,8 @@ SOFT_SOLID_SHARE = 0.1
 """In-between values are a smoothed edge when less than this share of them form solid areas."""
 THIN_COLOURS = 4
 """More colours than this that form no solid area are blends, not thin objects."""
+MOST_BLENDED = 0.25
+"""Share of a drawing that smoothed edges can take up."""
 
 
 def voc_palette() -> NDArray[np.uint8]:
@@ -122,14 +125,8 @@ class MaskPictures:
         return (alpha if is_one_colour_cutout(colours) else colours[..., 0]).copy(), True
 
     def _colour_ids(self, colours: NDArray[np.int32]) -> NDArray[Any]:
-        present, places = np.unique(colours, return_inverse=True)
+        present, places = np.unique(without_blends(colours), return_inverse=True)
         strange = [colour for colour in present.tolist() if colour not in self._ids]
-        solid = np.unique(colours[is_solid(colours.astype(np.float32))])
-        if len(np.setdiff1d(strange, solid)) > max(len(solid), THIN_COLOURS):
-            raise Unusable(
-                f"has {len(present)} blended colours, as a photograph or a smoothed drawing has. "
-                "A mask needs one flat colour for each object."
-            )
         for colour in strange:
             taken = set(self._ids.values())
             label = VOC_IDS.get(colour)
@@ -137,6 +134,20 @@ class MaskPictures:
                 label = max(taken) + 1
             self._ids[colour] = 0 if label == VOID and colour in VOC_IDS else label
         return np.array([self._ids[colour] for colour in present.tolist()])[places]
+
+
+def without_blends(colours: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Give the pixels of smoothed edges the nearest of the flat colours around them."""
+    flat = np.unique(colours[is_solid(colours.astype(np.float32))])
+    blended = ~np.isin(colours, np.union1d(flat, list(VOC_IDS)))
+    if len(np.unique(colours[blended])) <= THIN_COLOURS:
+        return colours
+    if blended.mean() > MOST_BLENDED:
+        raise Unusable("is a photograph, not a mask with a flat colour for each object.")
+    nearest = distance_transform_edt(
+        ~np.isin(colours, flat), return_distances=False, return_indices=True
+    )
+    return colours[tuple(nearest)]
 
 
 def is_one_colour_cutout(colours: NDArray[np.uint8]) -> bool:

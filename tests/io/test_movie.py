@@ -1,0 +1,204 @@
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+
+from napari_ltms.errors import FileError
+from napari_ltms.io import cache, movie_index
+from napari_ltms.io.video import open_video
+from tests.footage import moving_frames, remux, straight_decode, write_movie
+
+FRAMES = moving_frames(60)
+QUIET = "log-level=none"
+ENCODINGS = {
+    "b-frames.mp4": {"g": 12, "bf": 3},
+    "open-gop.mp4": {"g": 12, "x264-params": "open-gop=1:b-adapt=0:bframes=4"},
+    "intra-refresh.mp4": {"g": 12, "bf": 0, "x264-params": "intra-refresh=1"},
+    "interlaced.mp4": {"g": 12, "x264-params": "tff=1"},
+    "fragmented.mp4": {"g": 12, "mux": {"movflags": "frag_keyframe+empty_moov"}},
+    "ten-bit.mp4": {"g": 12, "pixels": "yuv420p10le"},
+    "hevc.mov": {"codec": "libx265", "x265-params": f"keyint=12:min-keyint=12:{QUIET}"},
+    "prores.mov": {"codec": "prores", "pixels": "yuv422p10le"},
+    "b-frames.mkv": {"g": 12},
+    "ffv1.mkv": {"codec": "ffv1"},
+    "b-frames.avi": {"g": 12},
+    "xvid.avi": {"codec": "mpeg4", "g": 12, "bf": 2},
+    "mpeg4.avi": {"codec": "mpeg4", "g": 12},
+    "mjpeg.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
+    "raw.avi": {"codec": "rawvideo", "pixels": "bgr24"},
+    "vp8.webm": {"codec": "libvpx", "g": 12, "auto-alt-ref": 1, "lag-in-frames": 16},
+    "vp9.webm": {"codec": "libvpx-vp9", "g": 12, "cpu-used": 8},
+    "animation.gif": {"codec": "gif", "pixels": "rgb8"},
+    "camcorder.mts": {"g": 12},
+    "mpeg2.mpg": {"codec": "mpeg2video", "g": 12, "bf": 2},
+    "no-timestamps.h264": {"g": 12},
+}
+
+
+def assert_exact(path, length=None):
+    expected = list(straight_decode(path))
+    video = open_video(path)
+    assert len(video) == len(expected) == (length or len(expected))
+    frames = range(len(video))
+    for index in [*np.random.default_rng(0).permutation(frames), *frames[::-1], *frames]:
+        assert np.array_equal(video[index], expected[index]), index
+    assert video.times[0] == 0
+    assert (np.diff(video.times) > 0).all()
+    return video
+
+
+@pytest.mark.parametrize("name", ENCODINGS)
+def test_random_access_equals_a_straight_decode(tmp_path, name):
+    video = assert_exact(write_movie(tmp_path / name, FRAMES, **ENCODINGS[name]), len(FRAMES))
+    assert video.times == pytest.approx(np.arange(len(FRAMES)) / 25)
+
+
+@pytest.fixture(scope="module")
+def movie(tmp_path_factory):
+    return write_movie(tmp_path_factory.mktemp("movie") / "plain.mp4", FRAMES, g=12, bf=3)
+
+
+def test_odd_sizes(tmp_path):
+    path = write_movie(tmp_path / "odd.mp4", moving_frames(9, (47, 63)), pixels="yuv444p")
+    assert assert_exact(path).shape == (9, 47, 63, 3)
+
+
+def test_variable_rate_and_a_late_start_give_true_times(tmp_path):
+    stamps = 5000 + np.cumsum(np.random.default_rng(0).integers(10, 200, len(FRAMES)))
+    video = assert_exact(write_movie(tmp_path / "vfr.mkv", FRAMES, stamps=stamps, g=12))
+    assert video.times == pytest.approx((stamps - stamps[0]) / 1000)
+
+
+def test_a_file_trimmed_without_encoding(movie, tmp_path):
+    def shift(_, packet):
+        by = int(5 / 25 / packet.time_base)
+        packet.pts, packet.dts = packet.pts - by, packet.dts - by
+
+    assert_exact(remux(movie, tmp_path / "trimmed.mp4", shift), len(FRAMES) - 5)
+
+
+def test_a_file_that_starts_between_keyframes(movie, tmp_path):
+    assert_exact(remux(movie, tmp_path / "cut.ts", lambda number, _: number > 4), len(FRAMES) - 12)
+
+
+def test_repeated_timestamps(tmp_path):
+    def repeat(number, packet):
+        packet.pts = packet.dts = number // 3 * 120
+
+    source = write_movie(tmp_path / "source.mkv", FRAMES, g=10, bf=0)
+    video = assert_exact(remux(source, tmp_path / "repeats.mkv", repeat), len(FRAMES))
+    assert video.times == pytest.approx(np.arange(len(FRAMES)) / 25)
+
+
+def test_timestamps_that_ignore_reordering(movie, tmp_path):
+    def in_stored_order(number, packet):
+        packet.pts = packet.dts = number * 512
+
+    assert_exact(remux(movie, tmp_path / "naive.mp4", in_stored_order))
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+@pytest.mark.parametrize("mirror", [False, True])
+def test_rotation_tags_are_applied(movie, tmp_path, degrees, mirror):
+    def turn(stream):
+        stream.set_display_rotation(degrees, hflip=mirror)
+
+    video = open_video(remux(movie, tmp_path / "turned.mp4", prepare=turn))
+    expected = np.rot90(open_video(movie)[7], degrees // 90)[:, :: -1 if mirror else 1]
+    assert np.array_equal(video[7], expected)
+    height, width = expected.shape[0] // 2, expected.shape[1] // 2
+    (small,) = video.frames_8bit(7, 8, (height, width))
+    reduced = cv2.resize(expected, (width, height), interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(small, reduced).mean() < 8
+
+
+@pytest.mark.parametrize(("pixels", "dtype"), [("gray", np.uint8), ("gray16le", np.uint16)])
+def test_grey_video_keeps_its_depth(tmp_path, pixels, dtype):
+    path = write_movie(tmp_path / "grey.mkv", FRAMES[:5], "ffv1", pixels)
+    video = open_video(path)
+    assert video.dtype == dtype
+    assert np.array_equal(video, list(straight_decode(path, pixels)))
+    assert [frame.shape for frame in video.frames_8bit(3, 9, (24, 32))] == [(24, 32, 3)] * 2
+
+
+def test_threads_share_a_video(movie):
+    video, expected = open_video(movie), list(straight_decode(movie))
+
+    def read(start):
+        analysed = list(video.frames_8bit(start, start + 9))
+        return np.array_equal(analysed, expected[start : start + 9]) and np.array_equal(
+            video[start], expected[start]
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(read, [50, 3, 27, 11, 44, 0, 35, 18]))
+
+
+@pytest.mark.parametrize("name", ["plain.mp4", "streamable.mp4", "plain.mkv", "plain.avi"])
+def test_truncated_files_are_refused(tmp_path, name):
+    mux = {"movflags": "faststart"} if name == "streamable.mp4" else None
+    path = write_movie(tmp_path / name, moving_frames(200), mux=mux, g=12)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(FileError, match=f"{name}: .*truncated"):
+        open_video(path)
+
+
+def test_bad_files_are_refused_with_the_cause(movie, tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "text.mp4").write_text("not a video")
+    (tmp_path / "playlist.mp4").write_text("ffconcat version 1.0\nfile one.mp4\nfile one.mp4\n")
+    (tmp_path / "huge.y4m").write_bytes(b"YUV4MPEG2 W20000 H100 F25:1\nFRAME\n")
+    write_movie(tmp_path / "one.mp4", FRAMES[:1])
+    causes = {"empty.mp4": "is empty", "one.mp4": "one frame", "absent.mp4": "no such file"}
+    causes |= {"text.mp4": "not a video", "playlist.mp4": "not a video", "huge.y4m": "limit"}
+    for name, cause in causes.items():
+        with pytest.raises(FileError, match=f"{name}: .*{cause}"):
+            open_video(tmp_path / name)
+
+
+def test_a_change_of_size_is_refused(tmp_path):
+    parts = [
+        write_movie(tmp_path / f"{n}.h264", moving_frames(9, (48, 64 * n))).read_bytes()
+        for n in (1, 2)
+    ]
+    (tmp_path / "joined.h264").write_bytes(b"".join(parts))
+    with pytest.raises(FileError, match="mixed sizes, 64x48 and 128x48"):
+        open_video(tmp_path / "joined.h264")
+
+
+def test_a_slow_index_is_kept_within_bounds_and_cleared(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(cache, "KEPT_INDEXES", 2)
+    monkeypatch.setattr(movie_index, "LONG", 5)
+    for length in (8, 9, 10):
+        open_video(path := write_movie(tmp_path / f"{length}.avi", FRAMES[:length]))
+    assert len(list(tmp_path.glob("cache/*/*"))) == 2
+    monkeypatch.setattr(movie_index, "decoded_order", None)
+    assert_exact(path, 10)
+    cache.clear_cache()
+    assert cache.cache_bytes() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "length"),
+    [("vfr", 0, 600), ("start", 0, 600), ("rot", 0, 600), ("trim", 60, 540)],
+)
+def test_numbered_videos_show_their_own_number(real_data, name, first, length):
+    video = open_video(real_data / "videos" / f"numbered-{name}.mp4")
+    assert len(video) == length
+    for index in [length - 1, 0, *np.random.default_rng(0).integers(0, length, 12)]:
+        frame = np.rot90(video[index], -1) if name == "rot" else video[index]
+        bits = frame[5, 20::40, 0] > 127
+        assert bits @ (1 << np.arange(16)) == first + index
+
+
+@pytest.mark.parametrize("name", ["car-detection.mp4", "flower.webm", "friday.mp4"])
+def test_real_videos_equal_a_straight_decode(real_data, name):
+    path = real_data / "videos" / name
+    checksums = [zlib.crc32(frame.copy()) for frame in straight_decode(path)]
+    video = open_video(path)
+    assert len(video) == len(checksums)
+    for index in [-1, *np.random.default_rng(0).integers(0, len(video), 8)]:
+        assert zlib.crc32(video[index]) == checksums[index]

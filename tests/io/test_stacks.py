@@ -1,0 +1,148 @@
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from hypothesis import given
+from hypothesis.extra import numpy as hnp
+from PIL import Image
+
+from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.io.video import as_video, open_video
+from tests.footage import moving_frames
+
+STACK = np.random.default_rng(0).integers(0, 4000, (6, 3, 2, 20, 30), np.uint16)
+"""T, Z, C, Y, X"""
+LAPSE = STACK[:, 0, 0]
+MICROMETRE = "\N{MICRO SIGN}m"
+
+
+@given(hnp.basic_indices(LAPSE.shape, allow_newaxis=False) | hnp.integer_array_indices(LAPSE.shape))
+def test_a_video_is_indexed_as_numpy_would(key):
+    assert np.array_equal(as_video(LAPSE)[key], LAPSE[key])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compression": "lzw"}, {"byteorder": ">"}, {"bigtiff": True}, {"tile": (16, 16)}],
+    ids=str,
+)
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_plain_tiff(tmp_path, options, dtype):
+    tifffile.imwrite(tmp_path / "a.TIF", LAPSE.astype(dtype), **options)
+    video = open_video(tmp_path / "a.TIF")
+    assert (video.dtype, video.times, video.pixel_size) == (dtype, None, None)
+    assert np.array_equal(video, LAPSE)
+
+
+def test_tiff_written_a_frame_at_a_time(tmp_path):
+    for frame in LAPSE:
+        tifffile.imwrite(tmp_path / "a.tif", frame, append=True)
+    assert np.array_equal(open_video(tmp_path / "a.tif"), LAPSE)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_colour_tiff(tmp_path, planar):
+    frames = moving_frames(5)
+    stored = np.moveaxis(frames, 3, 1) if planar else frames
+    layout = "separate" if planar else "contig"
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", planarconfig=layout)
+    assert np.array_equal(open_video(tmp_path / "a.tif"), frames)
+
+
+def write_imagej(path, truncate=False):
+    metadata = {"axes": "TZCYX", "finterval": 2, "tunit": "min", "unit": "micron"}
+    tifffile.imwrite(
+        path, STACK, imagej=True, resolution=(4, 4), metadata=metadata, truncate=truncate
+    )
+
+
+def write_ome(path):
+    metadata = {"axes": "TZCYX", "TimeIncrement": 120_000, "TimeIncrementUnit": "ms"}
+    tifffile.imwrite(path, STACK, metadata=metadata | {"PhysicalSizeX": 0.25}, compression="zlib")
+
+
+def write_ome_zarr(path, version):
+    axes = [{"name": "t", "type": "time", "unit": "minute"}, {"name": "c", "type": "channel"}]
+    axes += [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"]
+    scale = {"type": "scale", "scale": [2, 1, 5, 0.25, 0.25]}
+    datasets = [{"path": "s0", "coordinateTransformations": [scale]}]
+    image = {"multiscales": [{"axes": axes, "datasets": datasets}]}
+    attributes = {"ome": image} if version == 3 else image
+    group = zarr.create_group(path, zarr_format=version, attributes=attributes)
+    group.create_array("s0", data=STACK.swapaxes(1, 2))
+
+
+WRITERS = {
+    "imagej.tif": write_imagej,
+    "first-page-only.tif": lambda path: write_imagej(path, truncate=True),
+    "a.ome.tif": write_ome,
+    "v2.zarr": lambda path: write_ome_zarr(path, 2),
+    "v3.zarr": lambda path: write_ome_zarr(path, 3),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_axes_calibration_and_choices(tmp_path, name):
+    WRITERS[name](path := tmp_path / name)
+    video = open_video(path)
+    assert (video.channels, video.planes, video.pixel_size, video.unit) == (2, 3, 0.25, MICROMETRE)
+    assert video.times == pytest.approx(np.arange(6) * 120)
+    assert np.array_equal(video, STACK[:, 1, 0])
+    assert np.array_equal(open_video(path, channel=1, plane=2), STACK[:, 2, 1])
+    with pytest.raises(FileError, match="no channel 2"):
+        open_video(path, channel=2)
+
+
+@pytest.mark.parametrize(("axes", "cause"), [("CYX", "6 channels"), ("ZYX", "6 planes")])
+def test_stacks_without_time_are_refused(tmp_path, axes, cause):
+    tifffile.imwrite(tmp_path / "a.tif", LAPSE, imagej=True, metadata={"axes": axes})
+    with pytest.raises(FileError, match=f"no time series: it has {cause}"):
+        open_video(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"compression": "zlib"}], ids=str)
+def test_cut_tiff_is_refused(tmp_path, options):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, LAPSE, metadata={"axes": "TYX"}, **options)
+    path.write_bytes(path.read_bytes()[:4500])
+    with pytest.raises(FileError, match=r"a\.tif: is truncated"):
+        open_video(path)
+
+
+def test_cut_tiff_with_no_description_is_refused(tmp_path):
+    path = tmp_path / "a.tif"
+    first, *others = map(Image.fromarray, LAPSE)
+    first.save(path, save_all=True, append_images=others, compression="tiff_lzw")
+    assert np.array_equal(open_video(path), LAPSE)
+    path.write_bytes(path.read_bytes()[:4500])
+    with pytest.raises(FileError, match=r"a\.tif: is truncated"):
+        open_video(path)
+
+
+def test_an_absurd_size_is_refused_unread(tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", shape=(5, 10**6, 10**6), chunks=(1, 9, 9), dtype="u1")
+    with pytest.raises(FileError, match="over the limit"):
+        open_video(tmp_path / "a.zarr")
+
+
+def test_arrays_stay_lazy_and_lose_their_alpha():
+    endless = da.ones((100_000, 500, 500, 4), dtype=np.uint8, chunks=(1000, 500, 500, 4))[:, :9, :9]
+    assert as_video(endless)[77].shape == (9, 9, 3)
+    with pytest.raises(LtmsError, match="no time series"):
+        as_video(np.zeros((20, 30, 3)))
+
+
+def test_intensities_are_mapped_once_for_the_video():
+    frames = np.stack([LAPSE[0], LAPSE[0] / 2]).astype(np.float32)
+    frames[0, 0, 0] = np.nan
+    bright, dim = as_video(frames).frames_8bit(0, 2)
+    assert bright.max() == 255
+    assert np.abs(bright[1:] / 2 - dim[1:]).max() <= 1
+
+
+def test_real_stacks(real_data):
+    path = real_data / "microscopy" / "cancer_cell_migration_crop.tif"
+    assert np.array_equal(open_video(path), tifffile.imread(path))
+    with pytest.raises(FileError, match="3 channels and no time axis"):
+        open_video(real_data / "microscopy" / "imagej_3channel_not_timelapse.tif")
