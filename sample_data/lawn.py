@@ -6,6 +6,7 @@
 import av
 import cv2
 import numpy as np
+from napari_ltms.sample_data import SAMPLE_VIDEO
 
 from napari_ltms.network.scenes.pictures import photograph
 from napari_ltms.network.scenes.render import (
@@ -16,7 +17,6 @@ from napari_ltms.network.scenes.render import (
     render,
     similarity,
 )
-from napari_ltms.sample_data import SAMPLE_VIDEO
 
 SIZE = (360, 640)
 FRAMES = 48

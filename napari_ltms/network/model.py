@@ -57,9 +57,7 @@ class MotionNetwork(nn.Module):
         """Logits (B, T, K, H, W) for flow (B, T, 2, H, W) whose size is a `grid`."""
         with torch.no_grad(), torch.autocast(flow.device.type, enabled=False):
             features = F.pixel_unshuffle(flow_features(flow), self.config.patch)
-        volume = features.transpose(1, 2).contiguous(memory_format=torch.channels_last_3d)
-        bottleneck, levels = self.unet.encode(volume)
-        tokens = bottleneck.movedim(1, -1)
+        tokens, levels = self.unet.encode(features.movedim(2, -1).contiguous())
         tokens = tokens + self.position(_coordinates(*tokens.shape[1:4], flow.device))
 
         queries = self.queries[:k].expand(len(flow), -1, -1)
@@ -72,7 +70,7 @@ class MotionNetwork(nn.Module):
             keys, values = self.answer(queries).chunk(2, -1)
             tokens = tokens + (_claims(keys, memory).mT @ values).view_as(tokens)
 
-        embedding = self.unet.decode(tokens.movedim(-1, 1), levels).movedim(1, -1)
+        embedding = self.unet.decode(tokens, levels)
         channels = embedding.shape[-1]
         filters = self.readout(queries).reshape(len(flow), -1, channels) / channels**0.5
         logits = (embedding.flatten(1, 3) @ filters.mT).unflatten(1, embedding.shape[1:4])

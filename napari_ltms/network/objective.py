@@ -24,6 +24,7 @@ from napari_ltms.motion.loss import (
 from napari_ltms.motion.spline import linear_basis, spline_basis
 from napari_ltms.network.config import TrainSettings
 from napari_ltms.network.features import NOISE_FLOOR, length
+from napari_ltms.network.modes import around_mode, closeness
 
 BACKGROUND_WIDTH = 0.15
 """Of the typical speed of what moves. Gentler parallax than this stays in the background."""
@@ -33,10 +34,6 @@ OBJECT_WIDTH = 2.0
 
 OBJECT_COST = 1.0
 """Nats a pixel. Keeps spare segments empty."""
-
-MODE_TRIALS = 8
-MODE_REACH = 0.7
-"""In half-frames. A quadratic can join two distant objects, so a fit starts from one place."""
 
 
 def typical_speed(flow: Tensor) -> Tensor:
@@ -78,10 +75,10 @@ def _mixture_loss(flow: Tensor, masks: Tensor, basis: Tensor) -> Tensor:
         errors[:, :, 1:] /= OBJECT_WIDTH
         likelihood = errors.add_(1).reciprocal_().square_().square_()
         likelihood[:, :, 1:] *= math.exp(-OBJECT_COST) / OBJECT_WIDTH**2
-        likelihood /= likelihood.amax(2, keepdim=True)
+        floor = 1e-6 * likelihood.amax(2) + 1e-20
         # As the paper's division by the total flow does, let small objects count too.
-        moving = 1 - likelihood[:, :, 0].mean((1, 2, 3))
-    return -(masks * likelihood).sum(2).add(1e-6).log().mean((1, 2, 3)) * (moving + 0.02).rsqrt()
+        moving = 1 - closeness(length(flow[..., ::2, ::2]), 2 * width).mean((1, 2, 3, 4))
+    return -((masks * likelihood).sum(2) + floor).log().mean((1, 2, 3)) * (moving + 0.02).rsqrt()
 
 
 def _fit_in_turn(flow: Tensor, masks: Tensor, basis: Tensor, width: Tensor) -> Tensor:
@@ -93,30 +90,12 @@ def _fit_in_turn(flow: Tensor, masks: Tensor, basis: Tensor, width: Tensor) -> T
     fitted = []
     for segment, mask in enumerate(masks.split(1, 2)):
         weights = (mask + 1e-3) * left
-        near = _around_mode(flow, weights, width) if segment else _closeness(length(flow), width)
+        near = around_mode(flow, weights, width) if segment else closeness(length(flow), width)
         control = None
         for _ in range(2):
             control = fit_motion(flow, weights * near, basis, steps=1, start=control)
             parameters = frame_parameters(control, basis)
-            near = _closeness(residuals(flow, parameters), width)
+            near = closeness(residuals(flow, parameters), width)
         fitted.append(parameters)
         left = left * (1 - near).square()
     return torch.cat(fitted, 2)
-
-
-def _closeness(error: Tensor, width: Tensor) -> Tensor:
-    return (error / width).square_().add_(1).reciprocal_()
-
-
-def _around_mode(flow: Tensor, weights: Tensor, width: Tensor) -> Tensor:
-    """How near each pixel (B, T, 1, H, W) is to the heaviest cluster of flow and position."""
-    axes = [torch.linspace(-1, 1, side, device=flow.device) for side in flow.shape[-2:]]
-    position = torch.stack(torch.meshgrid(*axes, indexing="ij")).expand_as(flow)
-    points = torch.cat([flow / (3 * width), position / MODE_REACH], 2).movedim(2, -1).flatten(1, 3)
-    mass = weights.flatten(1).cumsum(1)
-    marks = (torch.arange(MODE_TRIALS, device=flow.device) + 0.5) / MODE_TRIALS * mass[:, -1:]
-    picks = torch.searchsorted(mass, marks).clamp_max(mass.shape[1] - 1)
-    distance = torch.cdist(points.take_along_dim(picks[..., None], 1), points)
-    near = distance.square_().clamp_max_(20).neg_().exp_()
-    best = (near @ weights.flatten(1)[..., None]).argmax(1, keepdim=True)
-    return near.take_along_dim(best, 1).view_as(weights)

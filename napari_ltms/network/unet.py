@@ -1,4 +1,4 @@
-"""The 3D U-Net. Volumes are (B, C, T, H, W) with channels last in memory, which CPUs favour."""
+"""The 3D U-Net. Volumes are (B, T, H, W, C): with channels last, CPUs convolve fastest."""
 
 import math
 
@@ -7,15 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 POINT, SPACE, TIME, CUBE = (1, 1, 1), (1, 3, 3), (3, 1, 1), (3, 3, 3)
-
-
-def frames_of(volume: Tensor) -> Tensor:
-    """A volume as a batch of images (B * T, C, H, W), without a copy."""
-    return volume.permute(0, 2, 3, 4, 1).flatten(0, 1).permute(0, 3, 1, 2)
-
-
-def volume_of(frames: Tensor, batch: int) -> Tensor:
-    return frames.unflatten(0, (batch, -1)).transpose(1, 2)
 
 
 class Convolution(nn.Module):
@@ -31,15 +22,17 @@ class Convolution(nn.Module):
 
     def forward(self, volume: Tensor) -> Tensor:
         if self.kernel == POINT:
-            return F.linear(volume.movedim(1, -1), self.weight, self.bias).movedim(-1, 1)
+            return F.linear(volume, self.weight, self.bias)
         weight = self.weight.view(len(self.weight), *self.kernel, -1).movedim(-1, 1)
         if self.kernel == SPACE:
-            frames = F.conv2d(frames_of(volume), weight[:, :, 0], self.bias, padding=1)
-            return volume_of(frames, len(volume))
-        if self.kernel == TIME:
-            rows = F.conv2d(volume.flatten(3), weight[..., 0], self.bias, padding=(1, 0))
-            return rows.unflatten(3, volume.shape[3:])
-        return F.conv3d(volume, weight, self.bias, padding=1)
+            frames = volume.flatten(0, 1).movedim(-1, 1)
+            result = F.conv2d(frames, weight[:, :, 0], self.bias, padding=1)
+        elif self.kernel == TIME:
+            pixels = volume.flatten(2, 3).movedim(-1, 1)
+            result = F.conv2d(pixels, weight[..., 0], self.bias, padding=(1, 0))
+        else:
+            result = F.conv3d(volume.movedim(-1, 1), weight, self.bias, padding=1)
+        return result.movedim(1, -1).reshape(*volume.shape[:-1], -1)
 
 
 class Block(nn.Module):
@@ -53,10 +46,10 @@ class Block(nn.Module):
         self.exit = Convolution(outputs, outputs, SPACE if factorised else CUBE, gain=0.5)
 
     def forward(self, volume: Tensor) -> Tensor:
-        volume = self.entry(volume).relu_()
+        volume = self.entry(volume).relu()
         if self.time is not None:
             volume = volume + self.time(volume)
-        return volume + self.exit(volume).relu_()
+        return volume + self.exit(volume).relu()
 
 
 class UNet(nn.Module):
@@ -83,16 +76,14 @@ class UNet(nn.Module):
         levels: list[Tensor] = []
         for block in self.down:
             if levels:
-                volume = volume_of(F.avg_pool2d(frames_of(volume), 2), len(volume))
+                halved = F.avg_pool2d(volume.flatten(0, 1).movedim(-1, 1), 2)
+                volume = halved.movedim(1, -1).unflatten(0, volume.shape[:2])
             volume = block(volume)
             levels.append(volume)
         return self.bottom(volume), levels[:-1]
 
     def decode(self, volume: Tensor, levels: list[Tensor]) -> Tensor:
         for narrow, block, level in zip(self.narrow, self.up, reversed(levels), strict=True):
-            coarse = narrow(volume).movedim(1, -1)
-            batch, frames, height, width, channels = coarse.shape
-            doubled = coarse[:, :, :, None, :, None].expand(-1, -1, -1, 2, -1, 2, -1)
-            doubled = doubled.reshape(batch, frames, 2 * height, 2 * width, channels)
-            volume = block(torch.cat([doubled, level.movedim(1, -1)], -1).movedim(-1, 1))
+            doubled = F.interpolate(narrow(volume).flatten(0, 1).movedim(-1, 1), scale_factor=2)
+            volume = block(torch.cat([doubled.movedim(1, -1).reshape_as(level), level], -1))
         return volume

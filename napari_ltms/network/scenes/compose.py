@@ -4,16 +4,18 @@ Lengths are in pixels from the centre of the first frame, and speeds in pixels a
 ranges are wide on purpose, to take in hand-held, tracking and still cameras.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from napari_ltms.flow.warp import warp
 from napari_ltms.network.scenes.pictures import random_cutout, random_texture
 from napari_ltms.network.scenes.render import (
     Layer,
     Matrices,
     Picture,
+    Rendering,
     centring,
     similarity,
 )
@@ -34,23 +36,48 @@ class Camera:
 
 
 def random_scene(
-    size: tuple[int, int], length: int, rng: np.random.Generator, objects: int | None = None
+    size: tuple[int, int],
+    length: int,
+    rng: np.random.Generator,
+    objects: int | None = None,
+    rough: bool = False,
 ) -> list[Layer]:
-    """Layers of a scene of `length` frames, with a random number of objects unless one is given."""
+    """Layers of a scene of `length` frames, with a random number of objects unless one is given.
+
+    A `rough` scene is faster, on plainer scenery, with jointed limbs, shadows and dust.
+    """
     if objects is None:
         objects = int(rng.choice(len(OBJECT_COUNT_ODDS), p=OBJECT_COUNT_ODDS))
-    pace = size[1] * _log_uniform(0.0025, 0.035, rng)
+        objects = min(objects, 1) if rough and rng.random() < 0.5 else objects
+    pace = size[1] * _log_uniform(0.0025, 0.035, rng) * (_log_uniform(1, 2, rng) if rough else 1)
     paths = [_path(length, pace * _log_uniform(0.5, 1.6, rng), rng) for _ in range(objects)]
     camera = _camera(size, length, pace, paths[0] if paths else None, rng)
     layers = _scenery(size, camera, pace, rng)
+    if rough:
+        layers = [_faded(layer, rng) if rng.random() < 0.35 else layer for layer in layers]
     for index, path in enumerate(paths):
         extent = size[0] * _log_uniform(0.16, 0.66 if objects < 3 else 0.48, rng)
         spread = 0.2 if objects == 1 and rng.random() < 0.75 else 0.4
         path = path + rng.uniform(-spread, spread, 2) * size[::-1]
-        layers += _creature(index + 1, extent, path, camera, pace, rng)
+        make = _animal if rough and rng.random() < 0.65 else _creature
+        parts = make(index + 1, extent, path, camera, pace, rng)
+        if rough and rng.random() < 0.5:
+            layers.append(_veil(extent, path, camera, pace, rng))
+        layers += parts
     if rng.random() < 0.12:
         layers.append(_prop(size, camera.sees(rng.uniform(1.2, 2.5)), rng))
     return layers
+
+
+def smear(scene: Rendering, rng: np.random.Generator) -> Picture:
+    """The frames with motion blur."""
+    shutter = rng.uniform(0, 0.5)
+    smeared = scene.frames.copy()
+    for frame, flow in zip(smeared, [*scene.flow, scene.flow[-1]], strict=True):
+        for share in (0.25, 0.125):
+            ahead, behind = (warp(frame, sign * share * shutter * flow) for sign in (1, -1))
+            frame[:] = cv2.addWeighted(ahead, 0.5, behind, 0.5, 0)
+    return smeared
 
 
 def film(frames: Picture, rng: np.random.Generator) -> list[Picture]:
@@ -166,3 +193,55 @@ def _creature(
         placement = pose @ joint @ similarity(0.4 * reach) @ centring(limb)
         layers.insert(rng.integers(len(layers) + 1), Layer(limb, placement, label))
     return layers
+
+
+def _animal(
+    label: int, extent: float, path: Matrices, camera: Camera, pace: float, rng: np.random.Generator
+) -> list[Layer]:
+    """A bobbing trunk, upright or level, with a head and limbs of two thin parts each."""
+    time = np.arange(len(path)) - len(path) // 2
+    stretch = rng.uniform(0.55, 0.85) if rng.random() < 0.55 else rng.uniform(1.1, 1.5)
+    height, width = 0.8 * extent / stretch, 0.8 * extent * stretch
+    trunk = random_cutout(height, width, rng)
+    rate, vigour = rng.uniform(0.2, 0.8), pace * _log_uniform(0.5, 3, rng)
+
+    def swing(size: float) -> Matrices:
+        return size * vigour / rate * np.sin(rate * time + rng.uniform(0, 7))
+
+    lean = rng.normal(0, 0.25) + swing(0.35 / extent).clip(-0.6, 0.6)
+    pose = camera.sees(1.0) @ similarity(path[:, 0], path[:, 1] + swing(0.25), lean)
+    cloth = min(pace * rng.uniform(0, 0.5), extent / 30)
+    layers = [Layer(trunk, pose @ centring(trunk), label, cloth)]
+    for index in range(rng.integers(3, 7)):
+        is_head = index == 0
+        side = rng.normal(np.pi / 2, 0.7) if 0 < index < 4 else rng.normal(-np.pi / 2, 0.9)
+        joint = pose @ similarity(0.33 * width * np.cos(side), 0.33 * height * np.sin(side), side)
+        thickness = extent * (rng.uniform(0.2, 0.35) if is_head else rng.uniform(0.08, 0.24))
+        for part in range(1 if is_head else 2):
+            reach = extent * rng.uniform(0.3, 0.55)
+            limb = random_cutout(thickness * (1 - 0.3 * part), reach, rng)
+            bend = rng.normal(0, 0.4) + swing(rng.uniform(0, 0.6) / reach).clip(-1.2, 1.2)
+            joint = joint @ similarity(angle=bend) @ similarity(0.36 * reach)
+            layers.insert(rng.integers(len(layers) + 1), Layer(limb, joint @ centring(limb), label))
+            joint = joint @ similarity(0.36 * reach)
+    return layers
+
+
+def _veil(
+    extent: float, path: Matrices, camera: Camera, pace: float, rng: np.random.Generator
+) -> Layer:
+    """A shadow, a reflection or dust that follows an object. It is too faint to be a surface."""
+    veil = random_cutout(extent * rng.uniform(0.3, 0.9), extent * rng.uniform(0.8, 1.8), rng)
+    is_shadow = rng.random() < 0.5
+    veil[..., :3] *= not is_shadow
+    veil[..., 3] = cv2.blur(veil[..., 3], (3, 3)) * rng.uniform(0.2, 0.49)
+    x, y = (path + extent * rng.normal((0, 0.65), (0.45, 0.15))).T
+    placement = camera.sees(1.0) @ similarity(x, y) @ centring(veil)
+    return Layer(veil, placement, ripple=0.0 if is_shadow else min(0.5 * pace, 2))
+
+
+def _faded(layer: Layer, rng: np.random.Generator) -> Layer:
+    """As plain as sky or asphalt, across which estimated flow bleeds."""
+    picture = layer.picture.copy()
+    picture[..., :3] = rng.uniform(70, 170) + rng.uniform(0.05, 0.3) * picture[..., :3]
+    return replace(layer, picture=picture)

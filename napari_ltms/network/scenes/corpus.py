@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from napari_ltms.flow.dis import DisFlow
 from napari_ltms.flow.warp import resize_flow
-from napari_ltms.network.scenes.compose import film, random_scene
+from napari_ltms.network.scenes.compose import film, random_scene, smear
 from napari_ltms.network.scenes.render import Rendering, render
 from napari_ltms.progress import Job, Progress
 
@@ -23,11 +23,13 @@ SCENES_PER_SHARD = 50
 def film_scene(
     seed: int, size: tuple[int, int], flows: int, objects: int | None = None
 ) -> tuple[Rendering, NDArray[np.float32]]:
-    """A random scene, and the flow (flows, H, W, 2) that DIS finds in it."""
-    rng = np.random.default_rng(seed)
-    scene = render(random_scene(size, flows + 1, rng, objects), size, rng)
+    """A random scene, and the flow (flows, H, W, 2) that DIS finds in it. Odd seeds are rough."""
+    number, rough = divmod(seed, 2)
+    rng = np.random.default_rng([number, 1] if rough else number)
+    scene = render(random_scene(size, flows + 1, rng, objects, bool(rough)), size, rng)
+    frames = film(smear(scene, rng) if rough else scene.frames, rng)
     estimate = DisFlow()
-    return scene, np.stack([estimate(*pair) for pair in pairwise(film(scene.frames, rng))])
+    return scene, np.stack([estimate(*pair) for pair in pairwise(frames)])
 
 
 def generate_corpus(folder: Path, scenes: int) -> Job[list[NDArray[np.float16]]]:
