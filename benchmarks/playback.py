@@ -1,0 +1,63 @@
+"""Stepping through 1080p H.264 against napari-pyav (pip install --no-deps napari-pyav).
+
+python -m benchmarks.playback DATA
+"""
+
+import sys
+import tempfile
+import time
+import warnings
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+
+from napari_ltms import open_video
+
+FRAMES = 500
+"""Two of x264's default keyframe intervals."""
+PEER_SAMPLE = 20
+"""The peer seeks afresh for each step back, so one step in this many gives its mean."""
+
+
+def write_1080p(data, path, length):
+    """The dev set's videos one after another, enlarged."""
+    videos = map(open_video, sorted((data / "davis-train" / "videos").glob("*.mp4")))
+    options = {"preset": "superfast", "x264-params": "scenecut=0"}
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 30, options, width=1920, height=1080)
+        for frame in islice(chain.from_iterable(videos), length):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode(None))
+
+
+def milliseconds(video, frames):
+    start = time.perf_counter()
+    for frame in frames:
+        video[int(frame)]
+    return 1000 * (time.perf_counter() - start) / len(frames)
+
+
+def main(data):
+    from napari_pyav._reader import FastVideoReader
+
+    warnings.simplefilter("ignore")
+    backward = range(FRAMES - 1, -1, -1)
+    random = np.random.default_rng(0).integers(0, FRAMES, 20)
+    cases = {
+        "forward": (range(FRAMES), range(FRAMES)),
+        "backward": (backward, backward[PEER_SAMPLE // 2 :: PEER_SAMPLE]),
+        "random": (random, random),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        write_1080p(data, path := Path(folder, "1080p.mp4"), FRAMES)
+        print(f"{'ms a step':10} {'ours':>8} {'napari-pyav':>12} {'ratio':>6}")
+        for name, (frames, peer_frames) in cases.items():
+            ours = milliseconds(open_video(path), frames)
+            peer = milliseconds(FastVideoReader(str(path)), peer_frames)
+            print(f"{name:10} {ours:8.1f} {peer:12.1f} {peer / ours:6.1f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
