@@ -146,7 +146,7 @@ def best_subset(pairs: Pairs) -> list[int]:
                 f"The paper protocol takes at most {MAX_SEGMENTS} segments. Segment with --raw."
             )
         table = np.zeros((MAX_SEGMENTS, 2))
-        table[np.ix_(rows, is_object.astype(int))] = shared
+        table[np.ix_(np.array(rows), is_object.astype(int))] = shared
         tables.append(table)
     subsets = (np.arange(2 ** len(places))[:, None] >> np.arange(MAX_SEGMENTS)) & 1
     total = np.zeros(len(subsets))

@@ -163,7 +163,7 @@ def propagate(
     """Spread corrected frames through the video."""
     settings = PropagateSettings(
         quality=quality,
-        objects=objects or None,
+        objects=tuple(objects) if objects else None,
         frames=parse_frames(frames),
         device=device,
         models=ModelSettings(features=features, sam=sam),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 import napari_ltms as ltms
 from napari_ltms.cli import options
@@ -58,22 +58,21 @@ def train(
 
     An interrupted run resumes when the same command is given again.
     """
-    from_scratch = from_scratch or no_transformer or paper_size
-    if from_scratch and weights:
-        raise BadParameter("a run from scratch starts from no weights.", param_hint="--weights")
-    network = PAPER_SIZE if paper_size else TRAIN.network
     settings = TrainSettings(
         steps=steps,
         batch=batch,
         learning_rate=learning_rate,
         k=k,
-        seeds=seeds or TRAIN.seeds,
+        seeds=tuple(seeds or TRAIN.seeds),
         reconstruction=reconstruction,
         consistency=consistency,
         time_model=time_model,
-        network=network.model_copy(update={"decoder_layers": 0}) if no_transformer else network,
         device=device,
     )
+    if no_transformer or paper_size:
+        network = PAPER_SIZE if paper_size else TRAIN.network
+        network = network.model_copy(update={"decoder_layers": 0} if no_transformer else {})
+        settings, from_scratch = settings.model_copy(update={"network": network}), True
     estimation = FlowSettings(method=flow_method, raft_weights=raft_weights, resolution=resolution)
     with progress_bar() as show:
         clips = [ltms.open_clip(path, None, estimation, channel, plane) for path in inputs or ()]

@@ -22,12 +22,19 @@ FINGERPRINT_PLACES = 8
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
-    """Turn whatever a decoder raises on a damaged file into one line that names the file."""
+def blaming(path: PathLike) -> Iterator[None]:
     try:
         yield
     except Unusable as error:
         raise FileError(path, str(error)) from None
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into one line that names the file."""
+    try:
+        with blaming(path):
+            yield
     except (LtmsError, MemoryError):
         raise
     except Exception as error:

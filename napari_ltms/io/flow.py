@@ -89,7 +89,7 @@ class Archive:
         names = named or [name for name in names if self._is_flow(name)]
         if not names:
             raise Unusable("holds no array of shape (N, H, W, 2) or (N, 2, H, W).")
-        return join([lambda name=name: self._open(name) for name in names], names)  # type: ignore[misc]
+        return join([lambda name=name: self._open(name) for name in names], names)
 
     def _is_flow(self, name: str) -> bool:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import fingerprint_files, frame_files, reading
@@ -19,7 +19,7 @@ PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "PPM")
 """Whatever a file is called, only these decoders may see it."""
 
 
-def open_image(path: Path) -> Image.Image:
+def open_image(path: Path) -> ImageFile.ImageFile:
     """An image whose header has been read and is within the limits."""
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         image = Image.open(path, formats=PILLOW_FORMATS)

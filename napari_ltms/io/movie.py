@@ -113,7 +113,7 @@ class Cursor:
         """Seek to packet `target` or an earlier one, and find out which it is."""
         listed = self._index.packets
         entries = self._index.entry_packets
-        earlier = entries[max(np.searchsorted(entries, target) - 2, 0)]
+        earlier = entries[max(int(np.searchsorted(entries, target)) - 2, 0)]
         for stamp in (listed["pts"][target], listed["dts"][target], listed["dts"][earlier]):
             if stamp == NO_TIME:
                 continue

@@ -19,8 +19,9 @@ EXPORTED_FILE = re.compile(
 def check_output(path: PathLike, overwrite: bool, keep: Iterable[Path | None] = ()) -> Path:
     """The absolute path of an output that may be written. It may not touch those in `keep`."""
     target = Path(path).expanduser().resolve()
-    if any(kept and kept.resolve().is_relative_to(target) for kept in keep):
-        raise FileError(path, "is an input, or holds one. Choose another place.")
+    for kept in (kept.resolve() for kept in keep if kept):
+        if kept.is_relative_to(target):
+            raise FileError(path, "is an input, or holds one. Choose another place.")
     if Path.cwd().is_relative_to(target):
         raise FileError(path, "holds the current folder. Name a file or a folder inside it.")
     if not overwrite and target.exists() and (not target.is_dir() or any(target.iterdir())):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike as OsPath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
@@ -199,9 +199,10 @@ def import_masks(
     """
     if is_project(target) != (output is None):
         raise LtmsError("Masks go into a project as it is, or with a video into a new one (-o).")
-    destination = (
-        opened(target) if output is None else building(as_clip(target), output, overwrite, "import")
-    )
+    if output is None:
+        destination = opened(cast("Project | PathLike", target))
+    else:
+        destination = building(as_clip(target), output, overwrite, "import")
     with destination as project:
         return finish(importing.import_masks(project, masks), on_progress)
 
@@ -243,15 +244,13 @@ def train(
     on_progress: OnProgress = None,
 ) -> Path:
     """Fine-tune the network on footage, with no labels. An interrupted call resumes."""
-    from napari_ltms.network.config import TrainSettings
     from napari_ltms.pipeline.adapt import train as job
 
     clips = [as_clip(source) for source in sources]
-    check_output(output, overwrite, [path for clip in clips for path in input_paths(clip)])
     training = job(
         clips,
         Path(output),
-        settings or TrainSettings(),
+        settings,
         weights=None if weights is None else Path(weights),
         from_scratch=from_scratch,
         scenes=scenes,

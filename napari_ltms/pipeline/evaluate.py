@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
@@ -43,34 +43,34 @@ class Comparison:
 
     def __init__(self, predicted: StoredMasks, truth: StoredMasks, skip_ends: bool) -> None:
         self._predicted, self._truth = predicted, truth
-        names = [str(key) for key in predicted.keys if isinstance(key, str)] or None
-        length = len(predicted) if names else int(predicted.keys[-1]) + 1
-        # N flows give N masks, and the truth's last frame is not scored anyway.
-        if skip_ends and len(truth) == length + 1:
-            length, names = length + 1, names and [*names, str(truth.keys[-1])]
-        elif len(truth) > length:
-            cause = f"holds {length} masks, but {truth.path} holds {len(truth)}."
-            raise FileError(predicted.path, cause)
-        places = {frame: place for place, frame in enumerate(predicted.keys) if not names}
-        ends = (0, length - 1) if skip_ends and length > 2 else ()
-        self._pairs = [
-            (frame if names else places.get(frame), place)
-            for place, frame in enumerate(truth.frames_in(length, names))
-            if frame not in ends
-        ]
-        if not self._pairs:
+        fuller = max(predicted, truth, key=lambda stored: (not stored.omits_empty, len(stored)))
+        names = [key for key in fuller.keys if isinstance(key, str)] or None
+        length = len(fuller) if names else int(fuller.keys[-1]) + 1
+        if fuller.omits_empty:
+            length = max(int(stored.keys[-1]) for stored in (predicted, truth)) + 1
+        # N flows give N masks, one fewer than the truth has, so a stack may fall short.
+        own = replace(predicted, whole=False).frames_in(length, names)
+        self._own = {frame: place for place, frame in enumerate(own)}
+        self._true = {frame: place for place, frame in enumerate(truth.frames_in(length, names))}
+        ends = {0, length - 1} if skip_ends and length > 2 else set()
+        self._frames = sorted(set(range(length) if truth.omits_empty else self._true) - ends)
+        if not self._frames:
             raise FileError(truth.path, "has only the first or last frame, which are not scored.")
+        for frame in self._frames:
+            if frame not in self._own and not predicted.omits_empty:
+                name = names[frame] if names else frame
+                raise FileError(predicted.path, f"has no mask for the true frame {name}.")
 
     def __iter__(self) -> Iterator[tuple[Labels, Labels]]:
-        for own, true in self._pairs:
-            truth = self._truth.read(true)
-            predicted = np.zeros_like(truth) if own is None else self._predicted.read(own)
+        empty = np.zeros_like(self._truth.read(0))
+        for frame in self._frames:
+            own, true = self._own.get(frame), self._true.get(frame)
+            predicted = empty if own is None else self._predicted.read(own)
+            truth = empty if true is None else self._truth.read(true)
             if predicted.shape != truth.shape:
-                sizes = "{1}x{0}, but the true ones are {3}x{2}".format(
-                    *predicted.shape, *truth.shape
-                )
-                raise FileError(self._predicted.path, f"its masks are {sizes}.")
-            if self._truth.void is not None:
+                ours, theirs = ("{1}x{0}".format(*mask.shape) for mask in (predicted, truth))
+                raise FileError(self._predicted.path, f"has {ours} masks; the truth, {theirs}.")
+            if self._truth.void is not None and true is not None:
                 predicted = np.where(self._truth.void(true), np.uint16(0), predicted)
             yield predicted, truth
 

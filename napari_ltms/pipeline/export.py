@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.errors import LtmsError
 from napari_ltms.flow.warp import resize_flow
-from napari_ltms.io.files import PathLike, files_with_suffix
+from napari_ltms.io.files import PathLike, blaming, files_with_suffix
 from napari_ltms.io.flow_files import write_flo
 from napari_ltms.io.lazy import FrameArray
-from napari_ltms.io.limits import MAX_ID, Unusable
+from napari_ltms.io.limits import MAX_ID
 from napari_ltms.io.masks.model import Description, Masks, as_labels, labels_in, numbered_names
 from napari_ltms.io.masks.registry import MASK_FORMATS
 from napari_ltms.io.output import staged
@@ -97,12 +97,9 @@ def write_flow(clip: Clip, masks: Masks, folder: Path) -> Iterator[None]:
 
 
 def counted(steps: Iterator[None], total: int, path: PathLike) -> Job[None]:
-    with closing(steps):  # type: ignore[type-var]
-        try:
-            for done, _ in enumerate(steps, 1):
-                yield Progress("Exporting", done, total)
-        except Unusable as error:
-            raise FileError(path, str(error)) from None
+    with closing(steps), blaming(path):  # type: ignore[type-var]
+        for done, _ in enumerate(steps, 1):
+            yield Progress("Exporting", done, total)
 
 
 @contextmanager
@@ -180,9 +177,10 @@ def export_labels(labels: Any, format: str, path: PathLike, overwrite: bool = Fa
     length = labels.shape[0]
     with staged(path, overwrite) as fresh:
         ids: set[int] = set()
-        scan = (ids.update(labels_in(as_labels(np.asarray(labels[t])))) for t in range(length))
-        for progress in counted(scan, length, path):
-            yield replace(progress, stage="Finding objects")
+        for frame in range(length):
+            with blaming(path):
+                ids.update(labels_in(as_labels(np.asarray(labels[frame]))))
+            yield Progress("Finding objects", frame + 1, length)
         masks = Masks(labels, dict.fromkeys(sorted(ids), Description()), numbered_names(length))
         yield from counted(MASK_FORMATS[format].write(masks, fresh), length, path)
     return Path(path)

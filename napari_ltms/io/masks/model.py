@@ -70,6 +70,8 @@ class StoredMasks:
     objects: Mapping[int, Description] = field(default_factory=dict)
     whole: bool = False
     """Whether the format can only mean one mask for every frame."""
+    omits_empty: bool = False
+    """Whether the format has no way to list a frame with no object in it."""
     void: Callable[[int], NDArray[np.bool_]] | None = None
     """The pixels of a mask that its maker left undecided; they read as background."""
 

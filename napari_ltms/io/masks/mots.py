@@ -99,4 +99,4 @@ def read_text(path: Path) -> StoredMasks:
             canvas.paint(rle, ids.get(value, 0))
         return canvas.labels()
 
-    return StoredMasks(path, frames, decode)
+    return StoredMasks(path, frames, decode, omits_empty=True)

@@ -35,7 +35,7 @@ def voc_palette() -> NDArray[np.uint8]:
 
 
 def packed(colours: NDArray[np.uint8]) -> NDArray[np.int32]:
-    return colours[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    return colours[..., :3].astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
 
 
 VOC_IDS = {colour: label for label, colour in enumerate(packed(voc_palette()).tolist())}

@@ -91,4 +91,4 @@ class Canvas:
         if not np.abs(np.diff(corners.reshape(-1, 2), axis=0, prepend=0)).sum() < 2**22:
             raise Unusable("holds a polygon that is far larger than its frame.")
         (rle,) = coco_mask.frPyObjects([corners.tolist()], *self._size)
-        self.paint({"size": rle["size"], "counts": bytes(rle["counts"]).decode()}, label)  # type: ignore[arg-type]
+        self.paint({"size": rle["size"], "counts": bytes(rle["counts"]).decode()}, label)

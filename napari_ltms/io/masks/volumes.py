@@ -20,7 +20,7 @@ OME_UNITS = {symbol: name for name, symbol in stacks.LENGTH_SYMBOLS.items() if "
 
 def write_tiff(masks: Masks, path: Path) -> Iterator[None]:
     unit = masks.unit and masks.unit.replace(stacks.MICROMETRE, "um")
-    calibration = {"finterval": masks.interval, "unit": unit}
+    calibration: dict[str, Any] = {"finterval": masks.interval, "unit": unit}
     description = tifffile.imagej_description(
         masks.labels.shape, "TYX", **{key: value for key, value in calibration.items() if value}
     )
