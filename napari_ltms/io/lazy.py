@@ -6,7 +6,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -74,6 +74,10 @@ class Source(FrameArray):
     path: Path | None = None
     frame_names: list[str] | None = None
     """File names without their extension, where each frame is a file."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # It cannot change, so a duplicated layer shares it.
+        return self
 
     def fingerprint(self) -> str:
         """A cheap digest of the content, which stays the same when the files are moved."""

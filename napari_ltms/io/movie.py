@@ -73,7 +73,8 @@ class Cursor:
         while not found:
             self._seek(max(entry, 0))
             found = self._advance(first, frame)
-            if not found and entry <= 0:
+            # After a sound keyframe, starting earlier would meet the same damage.
+            if not found and (entry <= 0 or self._position >= 0):
                 raise Unusable(f"is damaged: frame {frame} cannot be decoded.")
             # Some keyframes do not stand alone.
             entry, back = entry - back, back * 2

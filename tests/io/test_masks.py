@@ -200,6 +200,12 @@ def test_coco_polygons_and_foreign_track_ids(tmp_path):
     assert labels.sum() == labels[5, 10:20, 10:20].sum() == 100
 
 
+def test_coco_ids_saved_as_floats(tmp_path):
+    path = write("coco", tmp_path)
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert np.array_equal(read(path), LABELS)
+
+
 def test_a_division_keeps_the_daughters_apart(tmp_path):
     for frame, row in enumerate([[1, 1], [2, 3], [0, 0], [4, 0]]):
         tifffile.imwrite(tmp_path / f"man_track{frame:03d}.tif", np.array([row], np.uint16))

@@ -1,6 +1,7 @@
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -156,6 +157,33 @@ def test_bad_files_are_refused_with_the_cause(movie, tmp_path):
     for name, cause in causes.items():
         with pytest.raises(FileError, match=f"{name}: .*{cause}"):
             open_video(tmp_path / name)
+
+
+def test_damage_spoils_only_the_frames_that_depend_on_it(movie, tmp_path):
+    with av.open(movie) as container:
+        packet = list(container.demux(video=0))[25]
+    content = bytearray(movie.read_bytes())
+    content[packet.pos : packet.pos + packet.size] = b"\xff" * packet.size
+    (tmp_path / "damaged.mp4").write_bytes(content)
+    video, whole = open_video(tmp_path / "damaged.mp4"), open_video(movie)
+    with pytest.raises(FileError, match="frame 33 cannot be decoded"):
+        video[33]
+    assert all(np.array_equal(video[index], whole[index]) for index in (50, 3))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_sound_that_outlasts_the_picture(tmp_path, name):
+    path = write_movie(tmp_path / f"silent-{name}", FRAMES, g=12)
+    with av.open(path) as old, av.open(tmp_path / name, "w") as new:
+        sound = new.add_stream("aac", 8000, layout="mono")
+        picture = new.add_stream_from_template(old.streams.video[0])
+        for packet in (packet for packet in old.demux(video=0) if packet.size):
+            packet.stream = picture
+            new.mux(packet)
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 48_000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        new.mux([*sound.encode(silence), *sound.encode(None)])
+    assert_exact(tmp_path / name, len(FRAMES))
 
 
 def test_a_change_of_size_is_refused(tmp_path):

@@ -4,11 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeGuard
 
 from natsort import natsorted
 from numpy.typing import NDArray
 
+from napari_ltms.io.files import reading
 from napari_ltms.io.limits import MAX_ID, Unusable, check_size
 from napari_ltms.io.masks.model import Description, Masks, StoredMasks, check_id
 from napari_ltms.io.masks.rle import Canvas, Region, encode_regions
@@ -83,17 +84,22 @@ def stem(file_name: str) -> str:
     return PureWindowsPath(file_name).stem
 
 
+def is_id(track: Any) -> TypeGuard[float]:
+    return isinstance(track, int | float) and 0 < track <= MAX_ID and track == int(track)
+
+
 def assign_ids(tracks: Sequence[Hashable]) -> dict[Hashable, int]:
     """The file's own track ids if labels can hold them all; otherwise 1, 2, 3 and so on."""
     distinct = dict.fromkeys(tracks)
-    usable = [track for track in distinct if isinstance(track, int) and 0 < track <= MAX_ID]
+    usable = [track for track in distinct if is_id(track)]
     if len(usable) == len(distinct):
-        return {track: track for track in usable}
+        return {track: int(track) for track in usable}
     return {track: check_id(label) for label, track in enumerate(distinct, 1)}
 
 
 def read_json(path: Path) -> StoredMasks:
-    document = json.loads(path.read_bytes())
+    with reading(path, "JSON"):
+        document = json.loads(path.read_bytes())
     if not isinstance(document, dict) or not isinstance(document.get("annotations"), list):
         raise Unusable("is neither COCO nor YouTube-VIS: it has no list of annotations.")
     try:
