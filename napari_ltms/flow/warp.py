@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt
 
 
 def resize_flow(flow: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.float32]:
@@ -20,6 +21,15 @@ def resize_flow(flow: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.
         share = cv2.resize(known.astype(np.float32), (width, height), interpolation=mode)
         total = total / np.where(share > 0, share, np.nan)
     return (total * np.array([width / flow.shape[1], height / flow.shape[0]])).astype(np.float32)
+
+
+def fill_unknown(flow: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Flow (H, W, 2) with each unknown pixel taking its nearest known one, or zero if none is."""
+    unknown = ~np.isfinite(flow).all(-1)
+    if not unknown.any():
+        return flow
+    rows, columns = distance_transform_edt(unknown, return_distances=False, return_indices=True)
+    return np.nan_to_num(flow[rows, columns], posinf=0, neginf=0)
 
 
 @lru_cache(maxsize=8)

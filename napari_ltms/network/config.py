@@ -12,17 +12,17 @@ MAX_SEGMENTS = 8
 class NetworkConfig(Settings):
     """The defaults are the compact network. Bounded, since a weights file supplies them."""
 
-    pixels: int = Field(64 * 112, ge=256, le=256 * 448)
+    pixels: int = Field(default=64 * 112, ge=256, le=256 * 448)
     """Flow is resized to about this many pixels a frame."""
-    patch: int = Field(2, ge=1, le=4)
+    patch: int = Field(default=2, ge=1, le=4)
     """The side of the squares of pixels that the U-Net's first level takes as one."""
     channels: tuple[Annotated[int, Field(ge=4, le=256, multiple_of=4)], ...] = Field(
-        (32, 48, 96), min_length=1, max_length=4
+        default=(32, 64, 128), min_length=1, max_length=4
     )
     factorised: bool = True
     """Convolve in space and in time by turns, in place of 3x3x3."""
-    bottleneck_blocks: int = Field(2, ge=1, le=8)
-    decoder_layers: int = Field(2, ge=0, le=8)
+    bottleneck_blocks: int = Field(default=2, ge=1, le=8)
+    decoder_layers: int = Field(default=2, ge=0, le=8)
     """0 leaves the transformer out: the masks then come from the learned queries as they are."""
 
 
@@ -37,12 +37,12 @@ PAPER_SIZE = NetworkConfig(
 
 
 class TrainSettings(Settings):
-    steps: int = Field(300, ge=1)
-    batch: int = Field(4, ge=1, le=1024)
-    learning_rate: float = Field(3e-4, gt=0, le=1)
-    k: int | None = Field(None, ge=2, le=MAX_SEGMENTS)
+    steps: int = Field(default=300, ge=1)
+    batch: int = Field(default=4, ge=1, le=1024)
+    learning_rate: float = Field(default=3e-4, gt=0, le=1)
+    k: int | None = Field(default=None, ge=2, le=MAX_SEGMENTS)
     """Train for this number of segments alone. None trains every K, and 4 most."""
-    seeds: tuple[int, ...] = Field((0,), min_length=1)
+    seeds: tuple[int, ...] = Field(default=(0,), min_length=1)
     """One run for each; the one with the lowest held-out loss is kept."""
     reconstruction: Literal["mixture", "paper"] = "mixture"
     consistency: Literal["difference", "product", "none"] = "difference"

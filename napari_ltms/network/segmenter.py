@@ -9,6 +9,8 @@ from torch import Tensor
 from napari_ltms.devices import mixed_precision
 from napari_ltms.errors import LtmsError
 from napari_ltms.network.config import MAX_SEGMENTS
+from napari_ltms.network.features import remove_camera
+from napari_ltms.network.polish import polish
 from napari_ltms.network.weights import load_network
 
 
@@ -32,4 +34,6 @@ class MotionSegmenter:
         small *= small.new_tensor([columns / width, rows / height]).view(2, 1, 1)
         with mixed_precision(self.device):
             masks = self.network(small[None], k)[0].softmax(1)
+        if k > 2:
+            masks = polish(remove_camera(small[None])[0], masks)
         return F.interpolate(masks, (height, width), mode="bilinear")

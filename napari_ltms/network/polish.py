@@ -1,0 +1,79 @@
+"""Polishing: direct minimisation that shares the network's foreground out among the segments.
+
+The network knows better than the flow what is foreground, since it has learned to undo the
+estimator's faults, so that is kept. Which motion a pixel has is decided here, by fitting.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from napari_ltms.motion.fit import fit_motion, frame_parameters
+from napari_ltms.motion.loss import residuals
+from napari_ltms.motion.spline import spline_basis
+from napari_ltms.network.features import NOISE_FLOOR, length
+from napari_ltms.network.modes import around_mode, closeness
+
+ROUNDS = 3
+
+WIDTH = 0.2
+"""The error that one segment tolerates, as a share of the foreground's mean speed."""
+
+REACH = 2.5
+"""Pixels of the halved grid, over which a segment attracts its surroundings."""
+
+COHESION = 2.0
+"""The weight of that attraction, where the flow's own evidence weighs 4."""
+
+
+def polish(flow: Tensor, masks: Tensor) -> Tensor:
+    """Better masks (T, K, H, W), given flow (T, 2, H, W) that has no camera motion."""
+    background = masks[:, :1]
+    flow = F.avg_pool2d(flow, 2)[None]
+    weights = F.avg_pool2d(1 - background, 2)[None].square() + 1e-8
+    width = WIDTH * ((length(flow) * weights).sum() / weights.sum() + NOISE_FLOOR)
+    basis = spline_basis(len(masks)).to(flow.device)
+    shares = _seed(flow, weights, basis, width, masks.shape[1] - 1)
+    coverage = _blur(weights, 0.8)
+    control = None
+    for _ in range(ROUNDS):
+        control = fit_motion(flow, shares * weights, basis, steps=1, start=control)
+        misfit = (residuals(flow, frame_parameters(control, basis)) + width).log_()
+        support = _blur_in_time(_blur(shares * weights, REACH))
+        logits = COHESION * (support + 1e-5).log() - 4 * _blur(misfit * weights, 0.8) / coverage
+        shares = logits.softmax(2)
+    shares = F.interpolate(shares[0], masks.shape[-2:], mode="bilinear")
+    return torch.cat([background, (1 - background) * shares], 1)
+
+
+def _seed(flow: Tensor, weights: Tensor, basis: Tensor, width: Tensor, count: int) -> Tensor:
+    """First shares (1, T, count, h, w): each takes the heaviest motion left, where it is found."""
+    claims = []
+    for _ in range(count):
+        near = around_mode(flow, weights, width)
+        control = fit_motion(flow, weights * near.square(), basis, steps=1)
+        support = _blur(weights * near, 2 * REACH)
+        support = 1.5 * support / (support + 0.5 * support.amax() + 1e-20)
+        claim = support * closeness(residuals(flow, frame_parameters(control, basis)), 2 * width)
+        claims.append(claim.square() + 1e-12)
+        weights = weights * (1 - claim) ** 3
+    shares = torch.cat(claims, 2)
+    return shares / shares.sum(2, keepdim=True)
+
+
+def _gaussian(size: int, sigma: float, like: Tensor) -> Tensor:
+    """A blur as a matrix, which on so small a grid is faster than a convolution."""
+    index = torch.arange(size, device=like.device)
+    distance = (index[:, None] - index).abs() / sigma
+    # Cut off, since the far tails would be denormal numbers, which are slow.
+    return torch.exp(-0.5 * distance.square()).where(distance < 6, 0) / (2.5 * sigma)
+
+
+def _blur(images: Tensor, sigma: float) -> Tensor:
+    rows, columns = (_gaussian(size, sigma, images) for size in images.shape[-2:])
+    return rows @ images @ columns
+
+
+def _blur_in_time(volume: Tensor) -> Tensor:
+    padded = F.pad(volume, (0, 0, 0, 0, 0, 0, 1, 1))
+    return volume + 0.6 * (padded[:, 2:] + padded[:, :-2])
