@@ -31,7 +31,7 @@ class FlowSettings(Settings):
 
     method: FlowMethod = "dis"
     raft_weights: Path | None = None
-    resolution: int = Field(448, ge=64, le=2048)
+    resolution: int = Field(default=448, ge=64, le=2048)
     """Longer side of the working grid, in pixels. Smaller videos are never enlarged."""
 
 
@@ -45,7 +45,7 @@ class ModelSettings(Settings):
 class SegmentSettings(Settings):
     quality: Quality = "fast"
     method: Method = "ltms"
-    k: int = Field(4, ge=2, le=8)
+    k: int = Field(default=4, ge=2, le=8)
     """Motions told apart in one window. It does not limit the number of objects."""
     frames: tuple[int, int | None] = (0, None)
     """First frame, and the frame after the last."""

@@ -1,10 +1,12 @@
 """A video and its flow on one working grid: what every automatic step reads."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from napari_ltms.io.video import Video
 
 CACHE_BYTES = 320 * 2**20
-"""Holds the images and the flow both ways of about 150 frames on the default grid."""
+"""Holds the images and the flow of about 250 frames on the default grid."""
 
 Images = NDArray[np.uint8]
 Flows = NDArray[np.float32]
@@ -65,18 +67,19 @@ class Clip:
 
     def flow(self, start: int, stop: int) -> Flows:
         """Each frame's flow (n, h, w, 2). The last frame has its backward flow, negated."""
-        return np.stack([self._cached("flow", t, self._forward) for t in range(start, stop)])
+        with self._lock:
+            fields = {frame: self._cache.get(("flow", frame)) for frame in range(start, stop)}
+        missing = [frame for frame, field in fields.items() if field is None]
+        if missing:
+            computed = dict(zip(missing, self._compute(missing), strict=True))
+            fields |= computed
+            with self._lock:
+                self._cache.update({("flow", frame): field for frame, field in computed.items()})
+        return np.stack([field for field in fields.values() if field is not None])
 
     def clear_cache(self) -> None:
         with self._lock:
             self._cache.clear()
-
-    def _cached(self, kind: str, frame: int, compute: Callable[[int], Flows]) -> Flows:
-        with self._lock:
-            found = self._cache.get((kind, frame))
-            if found is None:
-                found = self._cache[kind, frame] = compute(frame)
-            return found
 
     def _images(self, start: int, stop: int) -> list[Images]:
         assert self.video is not None
@@ -90,19 +93,28 @@ class Clip:
             found.append(image)
         return found
 
-    def _forward(self, frame: int) -> Flows:
-        if self.flow_source is not None:
-            return resize_flow(self.flow_source[min(frame, len(self.flow_source) - 1)], self.grid)
-        if frame == self.shape[0] - 1:
-            return -self._estimate(*reversed(self._images(frame - 1, frame + 1)))
-        return self._estimate(*self._images(frame, frame + 2))
+    def _compute(self, frames: list[int]) -> list[Flows]:
+        if (source := self.flow_source) is not None:
+            return [resize_flow(source[min(t, len(source) - 1)], self.grid) for t in frames]
+        last = self.shape[0] - 1
+        pairs = [
+            self._images(t, t + 2) if t < last else self._images(t - 1, t + 1)[::-1] for t in frames
+        ]
+        fields = self._estimate(pairs)
+        return [field if t < last else -field for t, field in zip(frames, fields, strict=True)]
 
     @cached_property
-    def _estimate(self) -> Callable[[Images, Images], Flows]:
+    def _estimate(self) -> Callable[[list[list[Images]]], list[Flows]]:
         if self.settings.method == "dis":
-            return DisFlow()
+            return _estimate_with_dis
         from napari_ltms.devices import choose_device
         from napari_ltms.flow.raft import RaftFlow
 
         raft = RaftFlow(self.settings.raft_weights, choose_device(self.device))
-        return lambda first, second: raft.pairs(first[None], second[None])[0]
+        return lambda pairs: list(raft.pairs(*np.stack(pairs, axis=1)))
+
+
+def _estimate_with_dis(pairs: list[list[Images]]) -> list[Flows]:
+    # Whole pairs keep the cores busier than OpenCV's threads within one pair do.
+    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+        return list(pool.map(lambda pair: DisFlow()(*pair), pairs))

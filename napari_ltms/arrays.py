@@ -1,0 +1,15 @@
+"""Names for the kinds of array that pass between the automatic steps."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# OpenCV declares loose result types, so these document the dtype but cannot enforce it.
+Image: TypeAlias = NDArray[Any]
+"""uint8 RGB, (..., H, W, 3)."""
+Floats: TypeAlias = NDArray[Any]
+"""float32."""
+Labels: TypeAlias = NDArray[Any]
+"""Whole numbers, (..., H, W); 0 is the background."""
+Mask: TypeAlias = NDArray[np.bool_]

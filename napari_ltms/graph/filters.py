@@ -1,0 +1,62 @@
+"""Smoothing within a frame. Values are (T, C, H, W)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+EDGE_CONTRAST = 0.15
+"""A colour step of this size, on a scale of 0 to 1, cuts the smoothing across it to 1 / e."""
+
+
+def blur(values: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur. On these small grids two matrix products beat a convolution."""
+
+    def kernel(size: int) -> Tensor:
+        steps = torch.arange(size, device=values.device) / sigma
+        distance = (steps[:, None] - steps).abs()
+        weights = torch.exp(-0.5 * distance.square()) * (distance < 4)
+        return weights / weights.sum(1, keepdim=True)
+
+    return kernel(values.shape[-2]) @ values @ kernel(values.shape[-1]).T
+
+
+def resize(values: Tensor, size: tuple[int, int]) -> Tensor:
+    height, width = values.shape[-2:]
+    if (height, width) == size:
+        return values
+    if (height, width) == (2 * size[0], 2 * size[1]):
+        rows = values[..., 0::2, :] + values[..., 1::2, :]
+        return (rows[..., 0::2] + rows[..., 1::2]).mul_(0.25)
+    return F.interpolate(values, size, mode="bilinear", antialias=width > size[1])
+
+
+def opponent_colours(images: Tensor) -> Tensor:
+    """Brightness and two colour differences, which are stretched as they vary less."""
+    brightness = images.mean(1, keepdim=True)
+    return torch.cat([brightness, 2.25 * (images[:, ::2] - brightness)], 1)
+
+
+class EdgeAwareFilter:
+    """Spreads values along rows and columns, but not across the image's edges.
+
+    This is the recursive form of the domain transform (Gastal and Oliveira, 2011).
+    """
+
+    def __init__(self, colours: Tensor, reach: float) -> None:
+        def pulls(axis: int) -> tuple[Tensor, ...]:
+            contrast = colours.diff(dim=axis).abs_().sum(1, keepdim=True)
+            pull = contrast.div_(-EDGE_CONTRAST).sub_(1 / reach).exp_()
+            return pull.movedim(axis, 0).contiguous().unbind()
+
+        self._pulls = {axis: pulls(axis) for axis in (2, 3)}
+
+    def __call__(self, values: Tensor) -> Tensor:
+        for axis in (2, 3, 2):
+            swept = values.movedim(axis, 0).clone(memory_format=torch.contiguous_format)
+            lines, pulls = swept.unbind(), self._pulls[axis]
+            for index, pull in enumerate(pulls):
+                lines[index + 1].lerp_(lines[index], pull)
+            for index in reversed(range(len(pulls))):
+                lines[index].lerp_(lines[index + 1], pulls[index])
+            values = swept.movedim(0, axis)
+        return values.contiguous()

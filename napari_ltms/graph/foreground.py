@@ -1,0 +1,69 @@
+"""Cleaning the evidence of motion with the graph.
+
+This is GO-VOS's iteration with several sets of features at once: propagate along the flow
+chains, project on each set, and pool the projections as log-odds, which takes the place of
+normalising and lets any number of things stand out, or none.
+"""
+
+from collections.abc import Callable
+
+from torch import Tensor
+
+from napari_ltms.graph.cells import CellSize, ColourCells
+from napari_ltms.graph.filters import EdgeAwareFilter, blur, opponent_colours, resize
+from napari_ltms.graph.volume import Volume
+
+ROUNDS = 3
+CHAIN_DECAY = 0.9
+"""Per frame: a chain weighs about ten frames each way."""
+
+WINDOW_COLOURS = CellSize(frames=1e6, pixels=1e6, colour=0.1, grids=1)
+NEARBY_COLOURS = CellSize(frames=8, pixels=28, colour=0.12, grids=2)
+SURROUND = 12.0
+"""Pixels. Taking off a plain blur this wide leaves what colour alone says, not nearness."""
+
+BIAS = 1.6
+WINDOW_WEIGHT = 0.55
+NEARBY_WEIGHT = 0.85
+EDGE_WEIGHT = 1.1
+SURROUND_WEIGHT = -0.5
+SEMANTIC_WEIGHT = 0.8
+
+SNAP_REACH = 3.0
+"""Pixels of the working grid by which an outline may move to meet an edge."""
+
+
+def log_odds(share: Tensor, floor: float = 0.02) -> Tensor:
+    """The floor bounds what one source can say against the others."""
+    return ((share + floor) / (1 + floor - share)).log_()
+
+
+def find_foreground(
+    volume: Volume, evidence: Tensor, semantic: Callable[[Tensor], Tensor] | None = None
+) -> Tensor:
+    """The probability (T, 1, H, W) of a moving thing, from the log-odds of its evidence.
+
+    `semantic` projects a probability on pretrained features.
+    """
+    window = ColourCells(volume.colours, WINDOW_COLOURS)
+    nearby = ColourCells(volume.colours, NEARBY_COLOURS)
+    belief = evidence.sigmoid()
+    for _ in range(ROUNDS):
+        spread = volume.chains.average(belief, CHAIN_DECAY)
+        odds = (
+            BIAS
+            + WINDOW_WEIGHT * log_odds(window.project(spread), floor=0.002)
+            + NEARBY_WEIGHT * log_odds(nearby.project(spread))
+            + EDGE_WEIGHT * log_odds(volume.smooth(spread))
+            + SURROUND_WEIGHT * log_odds(blur(spread, SURROUND))
+        )
+        if semantic is not None:
+            odds += SEMANTIC_WEIGHT * log_odds(semantic(spread))
+        belief = odds.sigmoid_()
+    return belief
+
+
+def snap_to_edges(shares: Tensor, images: Tensor) -> Tensor:
+    """Enlarge shares (T, C, h, w) to the size of images (T, 3, H, W), following their edges."""
+    enlarged = resize(shares, (images.shape[2], images.shape[3]))
+    return EdgeAwareFilter(opponent_colours(images), SNAP_REACH)(enlarged)

@@ -1,0 +1,56 @@
+"""Cutting a range of frames into overlapping windows, none of which spans a scene cut."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.scene.cuts import CUT_CONTEXT, find_cuts
+
+WINDOW_PIXELS = 40 * 252 * 448
+"""Pixels of the working grid in a window's core, which bounds memory at any resolution."""
+
+SHORTEST_CORE, LONGEST_CORE = 12, 40
+MARGIN = 4
+"""Frames on each side that a window looks at but leaves to its neighbours."""
+
+
+@dataclass(frozen=True)
+class Window:
+    frames: range
+    core: range
+    opens_shot: bool
+    closes_shot: bool
+    """Whether the last of the frames is the last before a cut, or of the video."""
+
+    @property
+    def inner(self) -> slice:
+        """The core's place among the frames."""
+        return slice(self.core.start - self.frames.start, self.core.stop - self.frames.start)
+
+
+def cuts_in(clip: Clip, frames: range) -> list[int]:
+    """The frames among these at which a new shot begins."""
+    start = max(frames.start - CUT_CONTEXT - 1, 0)
+    images = clip.images(start, min(frames.stop + CUT_CONTEXT, clip.shape[0]))
+    found = [] if images is None else find_cuts(images)
+    return [start + index for index in found if start + index in frames]
+
+
+def windows(clip: Clip, frames: range, one_go: bool = False) -> Iterator[Window]:
+    """Windows whose cores tile `frames`. With `one_go` each shot is a single window."""
+    length = clip.shape[0]
+    usual = min(max(WINDOW_PIXELS // (clip.grid[0] * clip.grid[1]), SHORTEST_CORE), LONGEST_CORE)
+    start = frames.start
+    while start < frames.stop:
+        stop = start + usual
+        # A stub of a few frames would be segmented poorly, so the last window takes it along.
+        if one_go or frames.stop - stop < usual // 3:
+            stop = frames.stop
+        around = range(max(start - MARGIN, 0), min(stop + MARGIN, length))
+        borders = [0, *cuts_in(clip, range(around.start, around.stop + 1)), length]
+        first = max(border for border in borders if border <= start)
+        last = min(border for border in borders if border > start)
+        core = range(start, min(stop, last))
+        seen = range(max(around.start, first), min(around.stop, last))
+        yield Window(seen, core, opens_shot=start == first, closes_shot=seen.stop == last)
+        start = core.stop

@@ -1,0 +1,91 @@
+"""Building the plate of a still camera from a sample of its frames."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from napari_ltms.arrays import Floats
+from napari_ltms.scene.exposure import relight, smooth_ground
+from napari_ltms.scene.plate import (
+    NOISE_MARGIN,
+    SQUARE,
+    Plate,
+    difference,
+    noise_level,
+)
+
+NOISIEST = 60 / 255
+"""Frames that differ by more than this nearly everywhere show different things."""
+
+TURNOVER = 4.0
+"""Subjects must sweep this many times their own area, or the median would hold them."""
+
+BLANK_SHARE = 0.55
+"""Of a frame, the least that is featureless ground in a blank scene."""
+
+LARGEST_SUBJECT = 0.2
+"""Of a blank scene's frame. Anything larger is scenery, such as the land below a clear sky."""
+
+FIXTURE_SHARE = 0.8
+"""A mark on blank ground is a fixture if this share of it never changes."""
+
+
+def is_blank(frame: Floats) -> bool:
+    """Whether a frame shows only separate subjects on a featureless ground."""
+    differences = difference(frame, smooth_ground(frame))
+    noise = noise_level(differences)
+    grain = noise_level(difference(frame, cv2.blur(frame, (9, 9))))
+    if noise > min(2 * grain, NOISIEST):
+        return False
+    marks, count = ndimage.label(differences > noise, SQUARE)
+    shares = np.bincount(marks.ravel()) / marks.size
+    if count == 0:
+        return True
+    # Fine texture also passes for grain, but then nothing stands far out of it.
+    stands_out = differences.max() > 3 * noise
+    return bool(stands_out and shares[0] > BLANK_SHARE and shares[1:].max() < LARGEST_SUBJECT)
+
+
+def build_plate(samples: Sequence[Floats], blank: bool) -> Plate | None:
+    """The empty scene behind frames of one view, or None if its subjects never uncover it.
+
+    In a `blank` scene the ground is known to be smooth, so it need never be uncovered.
+    """
+    reference = sorted(samples, key=lambda sample: float(sample.mean()))[len(samples) // 2]
+    stack = np.stack([relight(sample, reference) for sample in samples])
+    image = np.sort(stack, axis=0)[len(stack) // 2]
+    if blank:
+        image = _clear_ground(image, stack)
+    plate = Plate(image)
+    found = []
+    for sample in stack:
+        subjects, ghosts = plate.compare(sample)
+        found.append(subjects | ghosts)
+        if ghosts.any():
+            healed = cv2.dilate(ghosts.view(np.uint8), SQUARE, iterations=2) > 0
+            plate = Plate(np.where(healed[..., None], sample, plate.image))
+    if blank:
+        return plate
+    if np.any(found, axis=0).sum() < min(TURNOVER, len(found) / 3) * np.sum(found) / len(found):
+        return None
+    if (plate.image != image).any():
+        # Where a subject rested for long, its variation is no measure of the background's.
+        stack = np.where((plate.image != image).any(-1, keepdims=True), plate.image, stack)
+    deviations = np.sort([difference(sample, plate.image) for sample in stack], axis=0)
+    usual = deviations[len(stack) // 3]
+    return Plate(plate.image, (NOISE_MARGIN * (usual - np.median(usual))).clip(0))
+
+
+def _clear_ground(median: Floats, stack: Floats) -> Floats:
+    """Wipe from the median the traces of subjects that crowd a place without ever leaving it."""
+    ground = np.median([smooth_ground(sample) for sample in stack[::3]], axis=0)
+    noise = np.median([noise_level(difference(sample, ground)) for sample in stack[::3]])
+    contrast = difference(median, ground)
+    swing = np.quantile([difference(sample, median) for sample in stack], 0.85, axis=0)
+    marks, count = ndimage.label(contrast > 0.3 * noise, SQUARE)
+    steady = swing < np.maximum(0.5 * contrast, 0.6 * noise)
+    fixtures = ndimage.mean(steady, marks, np.arange(count + 1)) > FIXTURE_SHARE
+    fixtures[0] = True
+    return np.where(fixtures[marks][..., None], median, ground)

@@ -1,0 +1,1 @@
+"""From foreground pixels to objects that keep their ids."""

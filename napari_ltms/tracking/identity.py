@@ -1,0 +1,54 @@
+"""Judging a new track with hindsight: a known thing back in view, a part, noise, or new."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from napari_ltms.tracking.track import Track
+
+SAME_LOOK = 0.6
+UNMISTAKABLE_LOOK = 0.85
+"""With this likeness and a similar size, a thing lost in mid-frame may return anywhere in it."""
+
+BRIEF_ABSENCE = 8
+"""Frames. A thing lost at the border for longer has left; in a crowd, any lost thing has."""
+
+PART_SHARE = 0.08
+"""Of its host's area. Anything smaller that stays beside it is a part of it."""
+
+BESIDE = 0.3
+"""Of a thing's size: a piece that appears within this gap may be a part of it."""
+
+
+def find_return(track: Track, lost: Iterable[Track], crowd: bool) -> Track | None:
+    """The lost object that a new track most likely is."""
+    best, best_cost = None, np.inf
+    for old in lost:
+        absence = track.first.frame - old.last.frame
+        gone = absence > BRIEF_ABSENCE and (crowd or old.last.at_border or track.first.at_border)
+        if absence <= 0 or gone:
+            continue
+        likeness = old.likeness(track.look)
+        size = max(old.size, track.size)
+        travel = np.linalg.norm(old.velocity) * min(absence, BRIEF_ABSENCE)
+        distance = old.distance_to(track.first) / (size * (1 if crowd else 2) + 0.5 * travel)
+        same_size = min(old.size, track.size) > 0.6 * size
+        unmistakable = not crowd and same_size and likeness > UNMISTAKABLE_LOOK
+        cost = distance + 2 * (1 - likeness)
+        near = distance < 1 and likeness > SAME_LOOK
+        if (near or (unmistakable and not track.first.at_border)) and cost < best_cost:
+            best, best_cost = old, cost
+    return best
+
+
+def is_part(track: Track, watched: int) -> bool:
+    """Whether a track that began at or beside its host stayed with it for `watched` frames."""
+    host = track.host
+    if host is None:
+        return False
+    if track.seen < 0.7 * watched:
+        return True
+    if np.linalg.norm(track.last.centre - host.last.centre) > 2 * (track.size + host.size):
+        return False
+    moved_off = np.linalg.norm(track.parting) > 0.3 * host.size
+    return bool(track.area < PART_SHARE * host.area or not moved_off)

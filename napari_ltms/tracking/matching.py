@@ -1,0 +1,105 @@
+"""Giving the pieces of one frame to the tracks of the frame before."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from napari_ltms.arrays import Image, Labels
+from napari_ltms.tracking.pieces import pixels_by_label, share_out
+from napari_ltms.tracking.track import Sighting, Track
+
+LEAST_OVERLAP = 0.15
+"""Of a track's expected pixels, for a piece to continue it."""
+
+STEADY_AFTER = 3
+"""Frames. A younger track gets no share of a piece that an older one also claims."""
+
+IN_STEP_FRAMES = 12
+"""Touching tracks that move as one for this long are one thing."""
+
+JUMP = 3.0
+"""Times its size: how far a small, quick thing may land from where it was expected."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    claimed: dict[int, Labels]
+    """The pixels (N, 2) of each continued track, by its key."""
+    unclaimed: list[tuple[Labels, int | None]]
+    """Each other piece, and the key of the track that it broke away from."""
+
+
+def assign_pieces(
+    frame: int,
+    pieces: Labels,
+    image: Image | None,
+    tracks: Mapping[int, Track],
+    expected: Mapping[int, Labels],
+) -> Assignment:
+    """`expected` holds the pixels (N, 2) at which each track of the frame before should be now."""
+    points = pixels_by_label(pieces)
+    claims: dict[int, list[int]] = {}
+    sources: dict[int, tuple[int, int]] = {}
+    for key, where in expected.items():
+        hit, counts = np.unique(pieces[where[:, 1], where[:, 0]], return_counts=True)
+        overlaps = {int(p): int(count) for p, count in zip(hit, counts, strict=True) if p}
+        for piece, count in overlaps.items():
+            sources[piece] = max(sources.get(piece, (0, key)), (count, key))
+        if overlaps:
+            best = max(overlaps, key=overlaps.__getitem__)
+            if overlaps[best] >= LEAST_OVERLAP * min(len(where), len(points[best])):
+                claims.setdefault(best, []).append(key)
+
+    claimed: dict[int, Labels] = {}
+    for piece, keys in claims.items():
+        owners = _owners(keys, tracks)
+        own = points.pop(piece)
+        if len(owners) == 1:
+            claimed[owners[0]] = own
+            continue
+        looks = [tracks[key].look for key in owners]
+        shares = share_out(own, [expected[key] for key in owners], looks, image)
+        claimed |= {key: own[shares == i] for i, key in enumerate(owners) if (shares == i).any()}
+
+    missing = [key for key in expected if not any(key in keys for keys in claims.values())]
+    if missing and points:
+        free = {
+            piece: Sighting.of(frame, own, image, pieces.shape) for piece, own in points.items()
+        }
+        for key, piece in _nearest({key: tracks[key] for key in missing}, free):
+            claimed[key] = points.pop(piece)
+    return Assignment(claimed, [(own, sources.get(p, (0, None))[1]) for p, own in points.items()])
+
+
+def _owners(keys: list[int], tracks: Mapping[int, Track]) -> list[int]:
+    """The claimants of a piece that are things of their own, the oldest first."""
+    oldest, *others = sorted(keys, key=lambda key: (-tracks[key].seen, -tracks[key].area))
+    leader = tracks[oldest]
+    leader.in_step = 0
+    owners = [oldest]
+    for key in others:
+        track = tracks[key]
+        apart = np.linalg.norm(track.velocity - leader.velocity)
+        together = apart < 0.2 * np.linalg.norm(leader.velocity) - 0.05
+        track.in_step = track.in_step + 1 if together else 0
+        established = track.label is not None or (track.host is None and track.seen >= STEADY_AFTER)
+        if established and track.in_step < IN_STEP_FRAMES:
+            owners.append(key)
+    return owners
+
+
+def _nearest(tracks: Mapping[int, Track], free: Mapping[int, Sighting]) -> list[tuple[int, int]]:
+    """Pairs of a track and a piece of about its size, close to where it was heading."""
+    keys, pieces = list(tracks), list(free)
+    centres = np.array([sighting.centre for sighting in free.values()])
+    areas = np.array([sighting.area for sighting in free.values()])
+    costs = np.ones((len(keys), len(pieces)))
+    for row, track in enumerate(tracks.values()):
+        reach = JUMP * min(track.size, 10) + np.linalg.norm(track.velocity)
+        distance = np.linalg.norm(centres - track.last.centre - track.velocity, axis=1) / reach
+        alike = np.abs(np.log(areas / track.last.area)) < np.log(3)
+        costs[row, alike] = distance[alike].clip(max=1)
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
+    return [(keys[row], pieces[column]) for row, column in pairs if costs[row, column] < 1]
