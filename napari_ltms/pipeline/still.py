@@ -11,18 +11,21 @@ from napari_ltms.flow.warp import fill_unknown
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.windows import Window
 from napari_ltms.progress import Job, Progress
-from napari_ltms.scene.plate import Plate, to_floats
-from napari_ltms.scene.survey import build_plate, is_blank
+from napari_ltms.scene.plate import Changes, Plate, to_floats
+from napari_ltms.scene.survey import build_plate, is_blank, is_mostly_flat
 from napari_ltms.scene.view import IDENTITY, View, move
 from napari_ltms.tracking.pieces import connected_pieces, mend
 from napari_ltms.tracking.tracker import Observation
 
 SAMPLES = 21
-SPANS = (20_000, 1_000, 120)
+SPANS = (20_000, 1_000, 150)
 """Frames sampled around a window, tried in turn. The longer, the longer a subject may rest."""
 
 MATCHING_SHARE = 0.7
 """Of the samples, that must show one view."""
+
+BRIEF_SHOT = 150
+"""Frames. In a shorter view of a textured scene pauses are short, and flow is more exact."""
 
 RETRY_AFTER = 200
 """Frames. A survey that found no plate is not repeated sooner within a shot."""
@@ -61,20 +64,27 @@ class StillCamera:
 
     def observe(self, window: Window, images: Image, region: Mask | None) -> Iterator[Observation]:
         for frame, image in zip(window.core, images[window.inner], strict=True):
-            subjects = self._subjects(to_floats(image))
+            subjects, plain, _ = self._compare(to_floats(image))
             if region is not None:
                 subjects &= region
             foreground = subjects if self._crowd else mend(subjects)
             flow = partial(self._flow, frame)
-            yield Observation(frame, foreground, image, flow, crowd=self._crowd)
+            yield Observation(
+                frame,
+                foreground,
+                image,
+                flow,
+                crowd=self._crowd,
+                plain=None if self._crowd else plain,
+            )
 
     def _flow(self, frame: int) -> Floats:
         return fill_unknown(self._clip.flow(frame, frame + 1)[0])
 
-    def _subjects(self, frame: Floats) -> Mask:
+    def _compare(self, frame: Floats) -> Changes:
         assert self._plate is not None
         drift = IDENTITY if self._blank else self._plate.view.locate(frame)[0]
-        return self._plate.compare(frame, drift)[0]
+        return self._plate.compare(frame, drift)
 
     def _survey(self, window: Window, probe: Floats, blank: bool, progress: Progress) -> Job[None]:
         length, view = self._clip.shape[0], View(probe)
@@ -83,6 +93,8 @@ class StillCamera:
             if window.opens_shot:
                 start = window.core.start
             stop = window.frames.stop if window.closes_shot else min(start + span, length)
+            if stop - start < BRIEF_SHOT and not (blank or is_mostly_flat(probe)):
+                break
             samples: list[Floats] = []
             for frame in np.unique(np.linspace(start, stop - 1, SAMPLES, dtype=int)).tolist():
                 images = self._clip.images(frame, frame + 1)
@@ -99,7 +111,9 @@ class StillCamera:
                 break
         if self._plate is not None:
             self._retry_at = 0
-            counts = [connected_pieces(self._subjects(sample)).max() for sample in steady[::4]]
+            counts = [
+                connected_pieces(self._compare(sample).subjects).max() for sample in steady[::4]
+            ]
             self._crowd = blank and bool(np.median(counts) >= CROWD)
 
 

@@ -12,7 +12,8 @@ FIT_SAMPLES = 1500
 FIT_STEPS = 4
 
 RIDGE = 1e-5
-"""Keeps the tone curve tame where the image has a single grey level to fit it on."""
+OFFSET = 0.05
+"""The offset's term is small, so that on a single grey level the ridge prefers a gain."""
 
 FINEST_STEP = 0.5 / 255
 """Residuals are never taken to be more exact than rounding to 8 bits."""
@@ -21,19 +22,16 @@ FINEST_STEP = 0.5 / 255
 def relight(image: Floats, like: Floats) -> Floats:
     """`image` (H, W, 3), from 0 to 1, under the exposure and lighting of another.
 
-    Each channel gets a tone curve and a gain that varies smoothly over the frame. What
+    Each channel gets an offset and a gain that varies smoothly over the frame. What
     differs in a minority of the pixels, such as a passing object, does not sway the fit.
     """
     source, target, places = _samples(image), _samples(like), _samples(_places(*image.shape[:2]))
     gain = np.median((target + 0.01) / (source + 0.01), axis=1, keepdims=True)
-    tone = np.stack([np.ones_like(source), source**2], -1)
-    terms = np.concatenate([source[..., None] * places.T, tone], -1)
+    terms = np.concatenate([source[..., None] * places.T, np.full((*source.shape, 1), OFFSET)], -1)
     weights = _robust_fit(terms, target - gain * source).astype(np.float32)
     weights[:, :1] += gain
-    gains = _places(*image.shape[:2]) @ weights[:, :6].T
-    diagonal = np.column_stack([np.diag(weights[:, 7]), np.zeros(3)])
-    lit = cv2.multiply(image, cv2.add(gains, cv2.transform(image, diagonal)))
-    return cv2.transform(lit, np.column_stack([np.eye(3), weights[:, 6]])).clip(0, 1)
+    lit = cv2.multiply(image, _places(*image.shape[:2]) @ weights[:, :6].T)
+    return cv2.transform(lit, np.column_stack([np.eye(3), OFFSET * weights[:, 6]])).clip(0, 1)
 
 
 def smooth_ground(image: Floats) -> Floats:

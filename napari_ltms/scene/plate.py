@@ -6,10 +6,10 @@ stands still, an image of the empty scene has neither fault.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from napari_ltms.arrays import Floats, Image, Mask
 from napari_ltms.scene.exposure import relight
@@ -34,7 +34,10 @@ LEAST_PIXELS = 6
 GHOST_RATIO = 1.5
 """A region is a ghost when its outline is this many times sharper in the plate."""
 
-SAME_DETAIL = 0.75
+NEW_OUTLINE, PLAIN_OUTLINE, BOLD_OUTLINE = 0.25, 0.6, 0.75
+"""The share of an outline that is sharp and not the scenery's. Light has no such outline."""
+
+SAME_DETAIL = 0.7
 """A region whose detail correlates this well with the plate's is only lit differently."""
 
 SQUARE = np.ones((3, 3), np.uint8)
@@ -48,9 +51,9 @@ def largest_channel(image: Floats) -> Floats:
     return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
 
 
-def local_range(image: Floats) -> Floats:
+def local_range(image: Floats, radius: int = 1) -> Floats:
     """The range of values around each pixel, (H, W)."""
-    return largest_channel(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, SQUARE))
+    return largest_channel(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, SQUARE, iterations=radius))
 
 
 def difference(image: Floats, other: Floats) -> Floats:
@@ -61,6 +64,16 @@ def difference(image: Floats, other: Floats) -> Floats:
 def noise_level(differences: Floats) -> float:
     """The difference that noise does not reach, given that most pixels are background."""
     return max(NOISE_MARGIN * float(np.median(differences[::4, ::4])), LEAST_CONTRAST)
+
+
+class Changes(NamedTuple):
+    """How a frame differs from the plate."""
+
+    subjects: Mask
+    plain: Mask
+    """Subjects that no change of light could mimic. The others must move to be believed."""
+    ghosts: Mask
+    """Where the plate holds a subject that has left."""
 
 
 @dataclass(frozen=True)
@@ -77,35 +90,43 @@ class Plate:
     def view(self) -> View:
         return View(self.image)
 
-    def compare(self, frame: Floats, drift: Floats = IDENTITY) -> tuple[Mask, Mask]:
-        """The subjects in a frame, and the ghosts: where the plate holds one that has left."""
+    def compare(self, frame: Floats, drift: Floats = IDENTITY) -> Changes:
         expected = relight(move(self.image, drift), frame)
         differences = difference(frame, expected)
         noise = noise_level(differences)
         # Where the camera has drifted off the plate, nothing is known.
         excess = differences - cv2.warpAffine(self.slack, drift, frame.shape[1::-1], borderValue=1)
-        regions, _ = ndimage.label(excess > 0.6 * noise, SQUARE)
-        subjects, ghosts = np.zeros((2, *regions.shape), bool)
-        clear = np.bincount(regions[excess > 1.5 * noise], minlength=regions.max() + 1)
-        for index, box in enumerate(ndimage.find_objects(regions), 1):
-            if clear[index] < LEAST_PIXELS:
-                continue
-            box = tuple(slice(max(side.start - 4, 0), side.stop + 4) for side in box)
+        _, regions, boxes, _ = cv2.connectedComponentsWithStats(
+            (excess > 0.6 * noise).view(np.uint8)
+        )
+        changes = Changes(*np.zeros((3, *regions.shape), bool))
+        for index in np.flatnonzero(np.bincount(regions[excess > 1.5 * noise]) >= LEAST_PIXELS):
+            x, y, width, height, _ = boxes[index]
+            box = np.s_[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4]
             region = regions[box] == index
-            strength = np.quantile(differences[box][region], 0.9)
+            strength = float(np.quantile(differences[box][region], 0.9))
             region &= differences[box] > min(OUTLINE_LEVEL * strength, PLAIN_CONTRAST)
             rim = cv2.morphologyEx(region.view(np.uint8), cv2.MORPH_GRADIENT, SQUARE) > 0
             before, now = expected[box], frame[box]
-            if not rim.any() or _is_lighting(before, now, region, rim, noise):
+            if not rim.any() or _same_detail(before, now, region | rim):
                 continue
-            in_plate, in_frame = (local_range(image)[rim].sum() for image in (before, now))
-            (ghosts if in_plate > GHOST_RATIO * in_frame else subjects)[box] |= region
-        return subjects, ghosts
+            old, new, step = (local_range(image, 2)[rim] for image in (before, now, now - before))
+            changed = np.abs(new - old) > 0.4 * np.maximum(new, old)
+            outline = np.mean(changed & (step > max(noise, OUTLINE_LEVEL * strength)))
+            if outline < NEW_OUTLINE:
+                continue
+            if old.sum() > GHOST_RATIO * new.sum():
+                changes.ghosts[box] |= region
+                continue
+            changes.subjects[box] |= region
+            inside = min(x, y, frame.shape[1] - x - width, frame.shape[0] - y - height) > 2
+            # At the border part of the outline is hidden, so the rest must be beyond doubt.
+            bold = outline > BOLD_OUTLINE and strength > 2 * PLAIN_CONTRAST
+            if bold or (inside and outline > PLAIN_OUTLINE and strength > 3 * noise):
+                changes.plain[box] |= region
+        return changes
 
 
-def _is_lighting(before: Floats, now: Floats, region: Mask, rim: Mask, noise: float) -> bool:
-    """A change of light has no outline of its own, or leaves the same detail to be seen."""
-    if local_range(now - before)[rim].mean() < noise:
-        return True
-    old, new = (detail(image)[region | rim] for image in (before, now))
+def _same_detail(before: Floats, now: Floats, where: Mask) -> bool:
+    old, new = (detail(image)[where] for image in (before, now))
     return bool(old @ new > SAME_DETAIL * np.sqrt((old @ old) * (new @ new)))

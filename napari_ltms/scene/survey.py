@@ -6,21 +6,28 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from napari_ltms.arrays import Floats
+from napari_ltms.arrays import Floats, Mask
 from napari_ltms.scene.exposure import relight, smooth_ground
 from napari_ltms.scene.plate import (
     NOISE_MARGIN,
+    PLAIN_CONTRAST,
     SQUARE,
     Plate,
     difference,
+    local_range,
     noise_level,
 )
 
 NOISIEST = 60 / 255
 """Frames that differ by more than this nearly everywhere show different things."""
 
+FLAT_RANGE = 4 / 255
+
 TURNOVER = 4.0
 """Subjects must sweep this many times their own area, or the median would hold them."""
+
+RESTLESS_SHARE = 0.02
+"""With more of the frame never at rest, subjects move on the spot, which flow sees better."""
 
 BLANK_SHARE = 0.55
 """Of a frame, the least that is featureless ground in a blank scene."""
@@ -30,6 +37,11 @@ LARGEST_SUBJECT = 0.2
 
 FIXTURE_SHARE = 0.8
 """A mark on blank ground is a fixture if this share of it never changes."""
+
+
+def is_mostly_flat(frame: Floats) -> bool:
+    """Whether most of a frame has no texture for flow to hold on to."""
+    return bool(np.median(local_range(cv2.blur(frame, (3, 3)))[::4, ::4]) < FLAT_RANGE)
 
 
 def is_blank(frame: Floats) -> bool:
@@ -58,14 +70,10 @@ def build_plate(samples: Sequence[Floats], blank: bool) -> Plate | None:
     image = np.sort(stack, axis=0)[len(stack) // 2]
     if blank:
         image = _clear_ground(image, stack)
-    plate = Plate(image)
-    found = []
-    for sample in stack:
-        subjects, ghosts = plate.compare(sample)
-        found.append(subjects | ghosts)
-        if ghosts.any():
-            healed = cv2.dilate(ghosts.view(np.uint8), SQUARE, iterations=2) > 0
-            plate = Plate(np.where(healed[..., None], sample, plate.image))
+    first = Plate(image)
+    subjects, _, ghosts = np.array([first.compare(sample) for sample in stack]).swapaxes(0, 1)
+    plate = Plate(_heal(image, stack, ghosts))
+    found = subjects | ghosts
     if blank:
         return plate
     if np.any(found, axis=0).sum() < min(TURNOVER, len(found) / 3) * np.sum(found) / len(found):
@@ -75,7 +83,25 @@ def build_plate(samples: Sequence[Floats], blank: bool) -> Plate | None:
         stack = np.where((plate.image != image).any(-1, keepdims=True), plate.image, stack)
     deviations = np.sort([difference(sample, plate.image) for sample in stack], axis=0)
     usual = deviations[len(stack) // 3]
-    return Plate(plate.image, (NOISE_MARGIN * (usual - np.median(usual))).clip(0))
+    unrest = (NOISE_MARGIN * (usual - np.median(usual))).clip(0)
+    restless = unrest > np.maximum(plate.slack, PLAIN_CONTRAST)
+    return None if restless.mean() > RESTLESS_SHARE else Plate(plate.image, unrest)
+
+
+def _heal(median: Floats, stack: Floats, ghosts: Mask) -> Floats:
+    """Where a subject rested for most of the time, take the ground from the frames without it."""
+    # One frame is no proof: a plain subject that covers a mark looks just like a ghost.
+    places, _ = ndimage.label(ndimage.binary_dilation(ghosts.sum(0) >= 2, SQUARE, iterations=2))
+    healed = median.copy()
+    for index, box in enumerate(ndimage.find_objects(places), 1):
+        place = places[box] == index
+        vacated = ghosts[:, *box][:, place].mean(1)
+        views = stack[vacated > 0.5 * vacated.max()][:, *box][:, place]
+        ground = np.median(views, axis=0)
+        agreed = np.abs(views - ground).mean() < 0.2 * np.abs(median[box][place] - ground).mean()
+        if len(views) >= 2 and agreed:
+            healed[box][place] = ground
+    return healed
 
 
 def _clear_ground(median: Floats, stack: Floats) -> Floats:

@@ -13,10 +13,13 @@ UNMISTAKABLE_LOOK = 0.85
 BRIEF_ABSENCE = 8
 """Frames. A thing lost at the border for longer has left; in a crowd, any lost thing has."""
 
-PART_SHARE = 0.08
-"""Of its host's area. Anything smaller that stays beside it is a part of it."""
+PARTING = 0.8
+"""Of the larger one's size: things whose distance varies by this much move independently."""
 
-BESIDE = 0.3
+FAR = 1.6
+"""Times their sizes together: things whose centres are this far apart are not one."""
+
+BESIDE = 0.5
 """Of a thing's size: a piece that appears within this gap may be a part of it."""
 
 
@@ -41,14 +44,27 @@ def find_return(track: Track, lost: Iterable[Track], crowd: bool) -> Track | Non
     return best
 
 
+def travels(track: Track) -> bool:
+    """Whether it goes somewhere steadily, where a flickering patch's centre only jumps about."""
+    steps = np.diff(list(track.trail.values()), axis=0)
+    lengths, distance = np.linalg.norm(steps, axis=1), np.linalg.norm(steps.sum(0))
+    steady = distance > 0.7 * lengths.sum() and distance > 2.5 * lengths.max(initial=0)
+    return bool(steady and distance > max(0.5 * track.size, 2))
+
+
 def is_part(track: Track, watched: int) -> bool:
     """Whether a track that began at or beside its host stayed with it for `watched` frames."""
     host = track.host
     if host is None:
         return False
-    if track.seen < 0.7 * watched:
-        return True
-    if np.linalg.norm(track.last.centre - host.last.centre) > 2 * (track.size + host.size):
-        return False
-    moved_off = np.linalg.norm(track.parting) > 0.3 * host.size
-    return bool(track.area < PART_SHARE * host.area or not moved_off)
+    return track.seen < 0.7 * watched or not are_independent(track, host)
+
+
+def are_independent(track: Track, other: Track) -> bool:
+    """Parts of one thing stay close, and at about the same distance from each other."""
+    larger = max(track.size, other.size)
+    if track.label is not None and other.label is not None:
+        if other.label in track.rivals or track.label in other.rivals:
+            return True
+    far = np.linalg.norm(track.last.centre - other.last.centre) > FAR * (track.size + other.size)
+    return bool(far or track.parting(other) > PARTING * larger)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from napari_ltms.arrays import Image, Labels
+from napari_ltms.tracking.identity import are_independent
 from napari_ltms.tracking.pieces import pixels_by_label, share_out
 from napari_ltms.tracking.track import Sighting, Track
 
@@ -15,9 +16,6 @@ LEAST_OVERLAP = 0.15
 
 STEADY_AFTER = 3
 """Frames. A younger track gets no share of a piece that an older one also claims."""
-
-IN_STEP_FRAMES = 12
-"""Touching tracks that move as one for this long are one thing."""
 
 JUMP = 3.0
 """Times its size: how far a small, quick thing may land from where it was expected."""
@@ -37,6 +35,7 @@ def assign_pieces(
     image: Image | None,
     tracks: Mapping[int, Track],
     expected: Mapping[int, Labels],
+    crowd: bool,
 ) -> Assignment:
     """`expected` holds the pixels (N, 2) at which each track of the frame before should be now."""
     points = pixels_by_label(pieces)
@@ -54,7 +53,7 @@ def assign_pieces(
 
     claimed: dict[int, Labels] = {}
     for piece, keys in claims.items():
-        owners = _owners(keys, tracks)
+        owners = _owners(keys, tracks, crowd)
         own = points.pop(piece)
         if len(owners) == 1:
             claimed[owners[0]] = own
@@ -73,20 +72,18 @@ def assign_pieces(
     return Assignment(claimed, [(own, sources.get(p, (0, None))[1]) for p, own in points.items()])
 
 
-def _owners(keys: list[int], tracks: Mapping[int, Track]) -> list[int]:
-    """The claimants of a piece that are things of their own, the oldest first."""
-    oldest, *others = sorted(keys, key=lambda key: (-tracks[key].seen, -tracks[key].area))
-    leader = tracks[oldest]
-    leader.in_step = 0
-    owners = [oldest]
-    for key in others:
+def _owners(keys: list[int], tracks: Mapping[int, Track], crowd: bool) -> list[int]:
+    """The claimants of a piece that are things of their own, the largest first."""
+    owners: list[int] = []
+    for key in sorted(keys, key=lambda key: (tracks[key].label is None, -tracks[key].area)):
         track = tracks[key]
-        apart = np.linalg.norm(track.velocity - leader.velocity)
-        together = apart < 0.2 * np.linalg.norm(leader.velocity) - 0.05
-        track.in_step = track.in_step + 1 if together else 0
         established = track.label is not None or (track.host is None and track.seen >= STEADY_AFTER)
-        if established and track.in_step < IN_STEP_FRAMES:
+        others = [tracks[owner] for owner in owners]
+        if not owners or (
+            established and (crowd or all(are_independent(track, o) for o in others))
+        ):
             owners.append(key)
+            track.rivals |= {other.label for other in others if other.label is not None}
     return owners
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from scipy import ndimage
-from skimage.morphology import h_maxima
+from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from napari_ltms.arrays import Floats, Image, Labels, Mask
@@ -60,7 +60,8 @@ def round_pieces(foreground: Mask) -> Labels:
     for index, box in enumerate(ndimage.find_objects(pieces), 1):
         piece = np.pad(pieces[box] == index, 1)
         depth = cv2.distanceTransform(piece.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        peaks = h_maxima(depth, max(NECK_DEPTH * depth.max(), 0.7)) & (depth > 0.5 * depth.max())
+        levelled = reconstruction(depth - max(NECK_DEPTH * depth.max(), 0.7), depth)
+        peaks = local_maxima(levelled) & (depth > 0.4 * depth.max())
         found, seeds = cv2.connectedComponents(peaks.astype(np.uint8))
         if found > 2:
             parts = watershed(-depth, seeds, mask=piece, connectivity=2)[1:-1, 1:-1]

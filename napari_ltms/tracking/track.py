@@ -11,6 +11,7 @@ COLOUR_LEVELS = 6
 """Per channel, in the histogram that stands for a thing's look."""
 
 COLOUR_BINS = COLOUR_LEVELS**3
+TRAIL_FRAMES = 200
 MEMORY = 0.8
 """The weight of the past in the running means of velocity, area and look."""
 
@@ -61,14 +62,20 @@ class Track:
     """The object's id, once the track has proved to be one."""
     host: "Track | None" = None
     """A track that this one broke away from or appeared beside, and may be a mere part of."""
-    parting: Floats = field(default_factory=lambda: np.zeros(2))
-    """How far it has moved relative to its host."""
-    in_step: int = 0
-    """Frames for which it has moved as one with an older track that it touches."""
+    trail: dict[int, Floats] = field(default_factory=dict)
+    """Its centre in the latest frames."""
+    rivals: set[int] = field(default_factory=set)
+    """The ids of objects that it is known to move independently of."""
 
     @classmethod
     def begin(cls, sighting: Sighting) -> "Track":
-        return cls(sighting, sighting, sighting.area, sighting.look)
+        return cls(
+            sighting,
+            sighting,
+            sighting.area,
+            sighting.look,
+            trail={sighting.frame: sighting.centre},
+        )
 
     @property
     def size(self) -> float:
@@ -81,6 +88,14 @@ class Track:
         self.look = MEMORY * self.look + (1 - MEMORY) * sighting.look
         self.last = sighting
         self.seen += 1
+        self.trail[sighting.frame] = sighting.centre
+        self.trail.pop(sighting.frame - TRAIL_FRAMES, None)
+
+    def parting(self, other: "Track") -> float:
+        """How much the distance between two tracks has varied while both were in sight."""
+        frames = self.trail.keys() & other.trail.keys()
+        offsets = np.array([self.trail[frame] - other.trail[frame] for frame in frames])
+        return float(np.ptp(np.linalg.norm(offsets, axis=1))) if frames else 0.0
 
     def likeness(self, look: Floats) -> float:
         """The Bhattacharyya coefficient of two looks: 1 when equal, 0 with no colour in common."""

@@ -25,6 +25,9 @@ HINDSIGHT = 10
 SHORTEST_LIFE = 4
 """Frames. What is seen for fewer is noise."""
 
+SPECK = 300
+"""Pixels. Anything smaller must last for all the time that it is watched."""
+
 REMEMBERED = 200
 """Lost objects that can still return."""
 
@@ -42,6 +45,8 @@ class Observation:
     """The camera's flow. Given when the foreground comes from motion, and is blind to pauses."""
     crowd: bool = False
     """Many similar subjects: each piece is one, however close its neighbours."""
+    plain: Mask | None = None
+    """If given, foreground outside it must be seen to travel before it counts as a thing."""
 
 
 class Tracker:
@@ -65,7 +70,7 @@ class Tracker:
 
     def adopt(self, seen: Observation, labels: Labels) -> None:
         """Start from the finished labels of the frame before the first."""
-        self._previous, self._frames = seen, SHORTEST_LIFE
+        self._previous, self._frames = seen, HINDSIGHT
         for label, points in pixels_by_label(labels).items():
             key, track = next(self._keys), Track.begin(_sight(seen, points))
             track.label, track.seen = label, HINDSIGHT
@@ -78,7 +83,7 @@ class Tracker:
         expected = self._expect()
         foreground = self._with_pauses(seen)
         pieces = round_pieces(foreground) if seen.crowd else connected_pieces(foreground)
-        found = assign_pieces(seen.frame, pieces, seen.image, self._live, expected)
+        found = assign_pieces(seen.frame, pieces, seen.image, self._live, expected, seen.crowd)
         for key, points in found.claimed.items():
             track, sighting = self._live[key], _sight(seen, points)
             moved = sighting.centre - track.last.centre
@@ -88,9 +93,6 @@ class Tracker:
         for key in self._live.keys() - found.claimed.keys():
             self._retire(key)
         self._points = found.claimed
-        for track in self._live.values():
-            if track.host is not None:
-                track.parting = track.parting + track.velocity - track.host.velocity
         for points, source in sorted(found.unclaimed, key=lambda piece: -len(piece[0])):
             self._begin(seen, points, source)
         self._watch_for_pauses(seen)
@@ -178,15 +180,19 @@ class Tracker:
 
     def _judge(self, track: Track, crowd: bool) -> None:
         key = next((key for key, live in self._live.items() if live is track), None)
-        lasting = track.seen >= (2 if crowd else min(SHORTEST_LIFE, self._frames))
+        life = SHORTEST_LIFE if track.area > SPECK else HINDSIGHT
+        lasting = track.seen >= (2 if crowd else min(life, self._frames))
+        sights = [(s, own) for s, present in self._waiting for t, own in present if t is track]
+        plain = [s.plain is None or s.plain[own[:, 1], own[:, 0]].any() for s, own in sights]
+        lasting = lasting and (2 * sum(plain) > len(plain) or identity.travels(track))
         part = identity.is_part(track, len(self._waiting))
-        old = identity.find_return(track, self.lost, crowd) if lasting or not part else None
+        old = identity.find_return(track, self.lost, crowd) if lasting else None
         if old is not None and not (part and track.area < 0.3 * old.area):
             self.lost.remove(old)
             track.label = old.label
         elif lasting and not part:
-            sights = [(s.frame, own) for s, all in self._waiting for t, own in all if t is track]
-            track.label = self._name(*max(sights, key=lambda sight: len(sight[1])))
+            seen, points = max(sights, key=lambda sight: len(sight[1]))
+            track.label = self._name(seen.frame, points)
         if track.label is not None:
             track.host = None
             if key is None:

@@ -1,0 +1,125 @@
+"""SAM 2 on a small input: prompted by points and boxes, or by masks of other frames.
+
+The model was trained at 1024 pixels. A crop around the objects at 512 shows them about as
+large for a fifth of the cost, and makes attention to a remembered frame sixteen times cheaper.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from napari_ltms.errors import FileError
+from napari_ltms.graph.pretrained import load_model, standardise
+
+PATCH = 16
+NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT, PADDING = 0, 1, 2, 3, -1
+"""SAM 2's kinds of point."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One image. `coarse` is (1, 256, n, n), and `fine` has the two finer levels."""
+
+    coarse: Tensor
+    position: Tensor
+    fine: list[Tensor]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """An object's mask fused with the image it was in, as tokens (n * n, 1, 64)."""
+
+    features: Tensor
+    position: Tensor
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Three readings of each prompt."""
+
+    logits: Tensor  # (prompts, 3, size / 4, size / 4)
+    quality: Tensor  # (prompts, 3): the model's own estimate of the IoU
+    presence: Tensor  # (prompts,): log-odds that the object is there at all
+
+    def best(self) -> Tensor:
+        """The best reading of each prompt, (prompts, size / 4, size / 4)."""
+        return self.logits[torch.arange(len(self.logits)), self.quality.argmax(1)]
+
+
+class Sam:
+    def __init__(self, folder: Path, device: torch.device, size: int) -> None:
+        """`size` is the side of the square input, a multiple of 32."""
+        from transformers import AutoConfig, Sam2VideoModel
+
+        config = AutoConfig.from_pretrained(folder)
+        if config.model_type != "sam2_video":
+            raise FileError(folder, f"holds a '{config.model_type}' model, not SAM 2.")
+        config.prompt_encoder_config.image_size = size
+        config.memory_attention_rope_feat_sizes = [size // PATCH] * 2
+        self.size, self.device = size, device
+        self._model = load_model(Sam2VideoModel, folder, device, config=config)
+        self._places = self._model.get_image_wide_positional_embeddings()
+
+    def encode(self, image: Tensor) -> Encoding:
+        """From an image (3, size, size) that runs from 0 to 1."""
+        model = self._model
+        found = model.vision_encoder(standardise(image[None]).to(model.dtype))
+        finest, finer, coarse = found.fpn_hidden_states
+        fine = [model.mask_decoder.conv_s0(finest), model.mask_decoder.conv_s1(finer)]
+        return Encoding(coarse, found.fpn_position_encoding[-1], fine)
+
+    def prompt(self, encoding: Encoding, points: Tensor, kinds: Tensor) -> Proposals:
+        """Masks for prompts of points (prompts, P, 2), as (x, y), of kinds (prompts, P)."""
+        coarse = encoding.coarse + self._model.no_memory_embedding.view(1, -1, 1, 1)
+        return self._decode(coarse, encoding, points, kinds)
+
+    def remember(self, encoding: Encoding, mask: Tensor) -> Memory:
+        """`mask` (h, w) runs from 0 to 1 and covers the whole input."""
+        model, config = self._model, self._model.config
+        mask = F.interpolate(mask[None, None].float(), (self.size,) * 2, mode="bilinear")
+        scaled = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
+        features, position = model.memory_encoder(encoding.coarse, scaled.to(model.dtype))
+        return Memory(_tokens(features), _tokens(position).to(model.dtype))
+
+    def recall(
+        self, encoding: Encoding, anchors: Sequence[Memory], recent: Sequence[Memory]
+    ) -> Proposals:
+        """Find an object again. `anchors` are trusted masks; `recent` go from the newest back."""
+        ages = self._model.memory_temporal_positional_encoding
+        positions = [memory.position + ages[-1] for memory in anchors]
+        positions += [memory.position + age for memory, age in zip(recent, ages, strict=False)]
+        attended = self._model.memory_attention(
+            current_vision_features=_tokens(encoding.coarse),
+            current_vision_position_embeddings=_tokens(encoding.position),
+            memory=torch.cat([memory.features for memory in (*anchors, *recent)]),
+            memory_posision_embeddings=torch.cat(positions),
+        )
+        coarse = attended.squeeze(1).mT.reshape(encoding.coarse.shape)
+        return self._decode(coarse, encoding, torch.zeros(1, 1, 2), torch.full((1, 1), PADDING))
+
+    def _decode(
+        self, coarse: Tensor, encoding: Encoding, points: Tensor, kinds: Tensor
+    ) -> Proposals:
+        sparse, dense = self._model.prompt_encoder(
+            input_points=points[None].float().to(self.device),
+            input_labels=kinds[None].to(self.device),
+            input_boxes=None,
+            input_masks=None,
+        )
+        logits, quality, _, presence = self._model.mask_decoder(
+            image_embeddings=coarse,
+            image_positional_embeddings=self._places,
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=True,
+            high_resolution_features=encoding.fine,
+        )
+        return Proposals(logits[0].float(), quality[0].float(), presence.flatten().float())
+
+
+def _tokens(features: Tensor) -> Tensor:
+    return features.flatten(2).permute(2, 0, 1)
