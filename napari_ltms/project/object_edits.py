@@ -1,0 +1,60 @@
+"""Edits of whole objects. Each is one step of the history, and survives Refine."""
+
+from collections.abc import Iterable, Mapping
+
+from napari_ltms.errors import LtmsError
+from napari_ltms.project.project import Project
+
+
+def merge(project: Project, objects: Iterable[int], into: int) -> None:
+    """Give all these objects the id, name and class of `into`."""
+    mapping = dict.fromkeys([into, *objects], into)
+    if len(mapping) < 2:
+        raise LtmsError("Choose two or more objects to merge.")
+    _relabel(project, "Merge", mapping)
+
+
+def delete(project: Project, objects: Iterable[int], start: int = 0) -> None:
+    """Make these objects background, from frame `start` on."""
+    _relabel(project, "Delete", dict.fromkeys(objects, 0), start)
+
+
+def swap(project: Project, first: int, second: int, start: int = 0) -> None:
+    """Exchange two ids from frame `start` on. Names stay with the ids."""
+    if first == second:
+        raise LtmsError("Choose two different objects to swap.")
+    _relabel(project, "Swap ids", {first: second, second: first}, start)
+
+
+def split_from(project: Project, label: int, start: int) -> int:
+    """Give an object a new id from frame `start` on, and return that id."""
+    require_objects(project, [label])
+    found = project.objects[label]
+    if not found.span.start < start < found.span.stop:
+        raise LtmsError(f"{found.name} is not on both sides of frame {start}: nothing to split.")
+    part = project.new_id()
+    _relabel(project, "Split from this frame", {label: part}, start, found.category)
+    return part
+
+
+def require_objects(project: Project, objects: Iterable[int]) -> None:
+    if missing := set(objects) - project.objects.keys():
+        raise LtmsError(f"There is no object {min(missing)}.")
+
+
+def _relabel(
+    project: Project, name: str, mapping: Mapping[int, int], start: int = 0, category: str = ""
+) -> None:
+    if not mapping:
+        raise LtmsError("Choose an object first.")
+    require_objects(project, mapping)
+    mapping = {int(old): int(new) for old, new in mapping.items()}
+    objects = project.objects
+    # A keyframe can speak of an object that it does not show: one erased, or confirmed absent.
+    frames = set(project.keyframes()).union(*(objects[i].frames.tolist() for i in mapping))
+    with project.draft(name, role="person") as draft:
+        for frame in sorted(frame for frame in frames if frame >= start):
+            draft.edit(frame, lambda old: old.relabelled(mapping))
+        if category:
+            draft.rename(max(mapping.values()), "", category)
+        draft.commit()

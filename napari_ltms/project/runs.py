@@ -1,0 +1,107 @@
+"""Run-length coded images. Edits combine runs, so they cost by outline and not by area."""
+
+import zlib
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[np.uint64]
+Indices = NDArray[np.intp]
+
+_RECORD = np.dtype([("length", "<u4"), ("value", "<u8")])
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """An image in row-major order: run i holds `values[i]` from pixel `starts[i]` on."""
+
+    starts: Indices
+    values: Values
+    shape: tuple[int, int]
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int]) -> "Runs":
+        return cls(np.zeros(1, np.intp), np.zeros(1, np.uint64), shape)
+
+    @classmethod
+    def encode(cls, image: NDArray[Any]) -> "Runs":
+        flat = image.ravel()
+        starts = np.flatnonzero(_differs_from_previous(flat))
+        return cls(starts, flat[starts].astype(np.uint64), (image.shape[0], image.shape[1]))
+
+    @classmethod
+    def encode_patch(
+        cls, patch: NDArray[Any], origin: tuple[int, int], shape: tuple[int, int]
+    ) -> "Runs":
+        """An image that is zero but for `patch`, whose corner lies at (row, column) `origin`."""
+        top, left = origin
+        band = np.zeros((patch.shape[0] + 2, shape[1]), patch.dtype)
+        band[1:-1, left : left + patch.shape[1]] = patch
+        # The blank rows above and below stand for the rest of the image, where it has any.
+        above, below = top > 0, top + patch.shape[0] < shape[0]
+        runs = cls.encode(band[1 - above : len(band) - 1 + below])
+        starts = runs.starts + (top - above) * shape[1]
+        starts[0] = 0
+        return cls(starts, runs.values, shape)
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.starts, append=self.shape[0] * self.shape[1])
+
+    def with_values(self, values: NDArray[Any]) -> "Runs":
+        """The same runs holding other values; neighbours that became equal are joined."""
+        keep = _differs_from_previous(values)
+        return Runs(self.starts[keep], values[keep].astype(np.uint64, copy=False), self.shape)
+
+    def at(self, pixels: Indices) -> Values:
+        return self.values[np.searchsorted(self.starts, pixels, "right") - 1]
+
+    def split_by(self, other: "Runs") -> tuple["Runs", Values]:
+        """This image cut wherever either changes, and the other's value on each piece."""
+        starts = np.sort(np.concatenate([self.starts, other.starts]), kind="stable")
+        starts = starts[_differs_from_previous(starts)]
+        return Runs(starts, self.at(starts), self.shape), other.at(starts)
+
+    def decode(self) -> NDArray[np.uint16]:
+        """The low 16 bits of the image."""
+        return np.repeat(self.values.astype(np.uint16), self.lengths).reshape(self.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Runs)
+            and np.array_equal(self.starts, other.starts)
+            and np.array_equal(self.values, other.values)
+        )
+
+    def digest(self) -> int:
+        content = self.starts.astype("<u4").tobytes() + self.values.astype("<u8").tobytes()
+        return int.from_bytes(blake2b(content, digest_size=8).digest(), "little", signed=True)
+
+    def to_bytes(self) -> bytes:
+        records = np.empty(len(self.starts), _RECORD)
+        records["length"], records["value"] = self.lengths, self.values
+        # Most bytes of a record are zero; grouping them by position lets zlib skip along.
+        planes = records.view(np.uint8).reshape(-1, _RECORD.itemsize).T
+        return zlib.compress(planes.tobytes(), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> "Runs":
+        """Raises ValueError or zlib.error unless `data` is an image of this shape."""
+        pixels = shape[0] * shape[1]
+        inflater = zlib.decompressobj()
+        planes = np.frombuffer(inflater.decompress(data, pixels * _RECORD.itemsize + 1), np.uint8)
+        records = planes.reshape(_RECORD.itemsize, -1).T.copy().view(_RECORD).ravel()
+        lengths = records["length"].astype(np.intp)
+        if not inflater.eof or lengths.sum() != pixels:
+            raise ValueError("the runs do not fill the frame")
+        return cls(np.cumsum(lengths) - lengths, records["value"].astype(np.uint64), shape)
+
+
+def _differs_from_previous(values: NDArray[Any]) -> NDArray[np.bool_]:
+    differs = np.empty(len(values), np.bool_)
+    differs[0] = True
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
