@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
@@ -126,6 +126,10 @@ def report_batch(outcomes: "Iterable[Outcome]") -> None:
 
 def refine(
     project: options.ProjectFile,
+    method: Annotated[
+        Literal["models", "govos"],
+        Option(help="govos runs GO-VOS with the project's masks as features, with no download."),
+    ] = "models",
     frames: options.Frames = None,
     device: options.Device = SEGMENT.device,
     roi: options.Roi = None,
@@ -134,7 +138,8 @@ def refine(
 ) -> None:
     """Sharpen a project's masks with DINOv2 and SAM 2."""
     settings = SegmentSettings(
-        quality="best",
+        quality="fast" if method == "govos" else "best",
+        method="govos" if method == "govos" else SEGMENT.method,
         frames=parse_frames(frames),
         device=device,
         roi=parse_roi(roi),

@@ -70,11 +70,11 @@ def run_resumably(job: Job[None], on_progress: OnProgress) -> None:
 
 
 @contextmanager
-def building(clip: Clip, output: PathLike, overwrite: bool, recipe: str) -> Iterator[Project]:
+def building(clip: Clip, output: PathLike, overwrite: bool, recipe: str | None) -> Iterator[Project]:
     """A project that becomes `output` only when it is complete.
 
     Until then it has another name, which an error removes. After an interruption it stays, and
-    the same input and `recipe` take it up again.
+    the same input and `recipe` take it up again; None is for work that cannot be resumed.
     """
     if Path(output).is_dir():
         raise FileError(output, "is a folder; a project is one file.")
@@ -94,8 +94,9 @@ def building(clip: Clip, output: PathLike, overwrite: bool, recipe: str) -> Iter
         with project:
             yield project
             project.save_as(target, overwrite)
-    except Exception as error:
-        if not (isinstance(error, FileError) and error.path == target):
+    except BaseException as error:
+        only_unnamed = isinstance(error, FileError) and error.path == target
+        if recipe is None or (isinstance(error, Exception) and not only_unnamed):
             working.unlink(missing_ok=True)
         raise
     for stale in target.parent.glob(f"{glob.escape(target.name)}.*{UNFINISHED}*"):
@@ -155,9 +156,16 @@ def propagate(
     with opened(project) as target:
         clip = clip_of(target, source, settings.device)
         frame_range(settings.frames, clip.shape[0])
+        before = [(summary.digest, summary.strength) for summary in target.summaries]
         if keyframes is not None:
             finish(importing.import_masks(target, keyframes), on_progress)
-        run_resumably(job(target, clip, settings), on_progress)
+        try:
+            run_resumably(job(target, clip, settings), on_progress)
+        except Exception:
+            # The keyframes alone would be half of what was asked for.
+            if before != [(summary.digest, summary.strength) for summary in target.summaries]:
+                target.undo()
+            raise
 
 
 def clip_of(project: Project, source: Footage | None, device: str = "auto") -> Clip:
@@ -202,7 +210,7 @@ def import_masks(
     if output is None:
         destination = opened(cast("Project | PathLike", target))
     else:
-        destination = building(as_clip(target), output, overwrite, "import")
+        destination = building(as_clip(target), output, overwrite, None)
     with destination as project:
         return finish(importing.import_masks(project, masks), on_progress)
 
