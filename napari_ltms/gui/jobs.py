@@ -4,7 +4,9 @@ napari's workers swallow RuntimeErrors, which torch raises for most things, and 
 cancelled generator. So this uses a plain thread.
 """
 
+import ctypes
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -32,6 +34,15 @@ class _Run:
     reported: float = 0.0
     result: Any = None
     error: str | None = None
+
+
+def _keep_triton_from_mesa() -> None:
+    """Torch imports Triton if it can, and that crashes a process in which Mesa has loaded LLVM.
+
+    Nothing here compiles kernels, so Triton is made to look absent.
+    """
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 class JobRunner(QObject):
@@ -92,6 +103,7 @@ class JobRunner(QObject):
 
     def _start_waiting(self) -> None:
         assert self._waiting
+        _keep_triton_from_mesa()
         run, self._waiting = self._waiting, None
         thread = threading.Thread(target=self._work, args=(run,), name="ltms-job", daemon=True)
         self._running = run, thread

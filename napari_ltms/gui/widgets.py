@@ -11,17 +11,21 @@ from qtpy.QtGui import QImage
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
-    QMessageBox,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
+from superqt.utils import signals_blocked
+
+_NEXT_STYLE = "QPushButton { background: #1f6fd0; color: white; font-weight: bold }"
 
 
 def tooltip(text: str) -> str:
@@ -42,6 +46,20 @@ class Button(QPushButton):
     def set_missing(self, missing: str | None) -> None:
         self.setEnabled(missing is None)
         self.setToolTip(tooltip(missing or self._tip))
+
+    def set_next(self, is_next: bool) -> None:
+        """Make it stand out as the next thing to press."""
+        self.setStyleSheet(_NEXT_STYLE if is_next else "")
+
+
+class MenuButton(Button):
+    def __init__(self, text: str, tip: str) -> None:
+        super().__init__(text, tip, lambda: None)
+        self.setMenu(QMenu(self))
+
+    def add(self, text: str, on_click: Callable[[], object]) -> None:
+        # A single ampersand would mark a shortcut.
+        self.menu().addAction(text.replace("&", "&&")).triggered.connect(lambda: on_click())
 
 
 class Choice(QComboBox):
@@ -64,13 +82,17 @@ class Choice(QComboBox):
         self.setCurrentIndex(self._values.index(value) if value in self._values else -1)
 
     def set_choices(self, choices: Mapping[str, Any]) -> None:
-        """Replace the choices, keeping the present value if it is still among them."""
-        value = self.value
-        self.clear()
-        self._values = list(choices.values())
-        self.addItems(list(choices))
-        if value in self._values:
+        """Replace the choices. Only if the present value is not among them is a change told."""
+        value, had_value = self.value, self.currentIndex() >= 0
+        with signals_blocked(self):
+            self.clear()
+            self._values = list(choices.values())
+            self.addItems(list(choices))
             self.value = value
+        if not had_value or value not in self._values:
+            with signals_blocked(self):
+                self.setCurrentIndex(0 if choices else -1)
+            self.currentIndexChanged.emit(self.currentIndex())
 
 
 class Text(QLabel):
@@ -83,10 +105,26 @@ class Text(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
 
+def heading(text: str) -> QLabel:
+    label = QLabel(text)
+    label.setStyleSheet("QLabel { font-weight: bold; padding-top: 6px }")
+    return label
+
+
 def check_box(text: str, tip: str, checked: bool = False) -> QCheckBox:
     box = QCheckBox(text)
     box.setToolTip(tooltip(tip))
     box.setChecked(checked)
+    return box
+
+
+def spin_box(tip: str, least: int = 0, most: int = 0, value: int = 0) -> QSpinBox:
+    box = QSpinBox()
+    box.setToolTip(tooltip(tip))
+    box.setRange(least, most)
+    box.setValue(value)
+    box.setKeyboardTracking(False)
+    box.setAlignment(Qt.AlignmentFlag.AlignCenter)
     return box
 
 
@@ -108,13 +146,33 @@ def _filled(kind: type[QHBoxLayout | QVBoxLayout], widgets: tuple[QWidget, ...])
     return box
 
 
-def folded(title: str, tip: str, content: QWidget) -> QCollapsible:
+def form(*rows: tuple[str, QWidget]) -> QWidget:
+    """Labelled controls. One without a label takes the whole width."""
+    box = QWidget()
+    layout = QFormLayout(box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for label, control in rows:
+        if label:
+            layout.addRow(label, control)
+            layout.labelForField(control).setToolTip(control.toolTip())
+        else:
+            layout.addRow(control)
+    return box
+
+
+def folded(title: str, tip: str, content: QWidget) -> QWidget:
     """A section that starts closed."""
-    section = QCollapsible(title)
-    section.toggleButton().setToolTip(tooltip(tip))
-    section.layout().setContentsMargins(0, 0, 0, 0)
-    section.content().layout().setContentsMargins(0, 0, 0, 0)
-    section.addWidget(content)
+
+    def show(is_open: bool) -> None:
+        button.setText(f"{'▾' if is_open else '▸'} {title}")
+        content.setVisible(is_open)
+
+    button = Button(title, tip, lambda: show(content.isHidden()))
+    button.setStyleSheet("QPushButton { text-align: left; background: none; font-weight: bold }")
+    section = column(button, content)
+    show(False)
     return section
 
 
@@ -128,15 +186,6 @@ def scrolled(*widgets: QWidget) -> QScrollArea:
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return area
-
-
-def confirm(parent: QWidget | None, question: str) -> bool:
-    buttons = QMessageBox.StandardButton
-    box = QMessageBox(QMessageBox.Icon.Question, "LT-MS", question, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setStandardButtons(buttons.Yes | buttons.No)
-    box.setDefaultButton(buttons.No)
-    return bool(box.exec() == buttons.Yes)
 
 
 def to_qimage(pixels: NDArray[np.uint8]) -> QImage:

@@ -1,0 +1,56 @@
+"""Buttons that open the other docks, and the other ways to look at a clip."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QGridLayout, QWidget
+
+from napari_ltms.gui.layers.derived import raw_segments_layer
+from napari_ltms.gui.widgets import Button
+from napari_ltms.gui.workspace import Workspace
+
+_DOCKS = (
+    ("Review", "Review", "The objects, a timeline of doubtful frames, click to fix, Propagate."),
+    ("Curves", "Motion curves", "How each object moves over time."),
+    ("Flows", "Reconstructed flows", "The measured flow beside that of the motion models."),
+)
+
+
+class ViewsPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        docks = [
+            Button(text, tip, partial(workspace.open_dock, name)) for text, name, tip in _DOCKS
+        ]
+        self.volume = Button(
+            "Space-time", "Switch between frames and a 3D volume with time as depth.", self._toggle
+        )
+        self.raw = Button(
+            "Raw segments",
+            "Add the K motion segments from which the objects were made, as a read-only layer.",
+            self._add_raw_segments,
+        )
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for column, button in enumerate(docks):
+            layout.addWidget(button, 0, 2 * column, 1, 2)
+        for column, button in enumerate((self.volume, self.raw)):
+            layout.addWidget(button, 1, 3 * column, 1, 3)
+        workspace.document_changed.connect(self._update)
+        workspace.jobs.busy_changed.connect(self._update)
+        self._update()
+
+    def _update(self) -> None:
+        project = self._workspace.project
+        self.volume.set_missing(None if self._workspace.document else "Press Segment first.")
+        has_raw = project and not project.is_closed and project.has_raw_segments
+        self.raw.set_missing(None if has_raw else "Press Segment first.")
+
+    def _toggle(self) -> None:
+        dims = self._workspace.viewer.dims
+        dims.ndisplay = 2 if dims.ndisplay == 3 else 3
+
+    def _add_raw_segments(self) -> None:
+        assert self._workspace.document
+        self._workspace.add_derived(raw_segments_layer(self._workspace.document))

@@ -1,0 +1,118 @@
+"""A Labels layer with the clip that it describes: ours, backed by a project, or the user's own."""
+
+from collections.abc import Sequence
+
+from matplotlib.colors import to_hex
+from napari.layers import Image, Labels
+from napari.viewer import Viewer
+from qtpy.QtCore import QObject, Signal
+
+from napari_ltms.gui.layers.foreign import EditWatcher, Mirror, layer_frames
+from napari_ltms.gui.layers.masks import MaskLayer
+from napari_ltms.gui.layers.placement import Placement, shown_frame
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.progress import Job
+from napari_ltms.project.project import Project
+from napari_ltms.project.store import Change
+
+_CAMERA_COLOUR = "#8a8f98"
+
+
+class Document(QObject):
+    """Signals arrive in the window's thread, whichever thread made the change."""
+
+    changed = Signal(object)
+    """The frames that changed. A rename has none."""
+    save_state_changed = Signal()
+    _edited = Signal(object)
+
+    def __init__(self, layer: Labels, viewer: Viewer) -> None:
+        super().__init__()
+        self.layer = layer
+        self.project: Project | None = None
+        """None for a layer of the user's own."""
+        self.clip: Clip | None = None
+        self.video_layer: Image | None = None
+        self.flow_layer: Image | None = None
+        self._viewer = viewer
+        self._mirror: Mirror | None = None
+        if isinstance(layer, MaskLayer):
+            self.project, self.clip = layer.project, layer.data.clip
+            self.project.changed.connect(self._on_project_changed)
+            self.project.save_problem_changed.connect(self._on_save_problem)
+            self._edited.connect(self._show_edit)
+        else:
+            self._watcher = EditWatcher(layer, self._on_layer_edited)
+
+    @property
+    def source_layer(self) -> Image | None:
+        return self.video_layer or self.flow_layer
+
+    @property
+    def placement(self) -> Placement:
+        return Placement.of(self.layer)
+
+    @property
+    def analysed(self) -> Project:
+        """The project, or the copy of the user's layer that `catch_up` keeps. Needs a clip."""
+        if self.project:
+            return self.project
+        if self._mirror is None:
+            assert self.clip
+            self._mirror = Mirror(layer_frames(self.layer, self._viewer.dims.point), self.clip)
+        return self._mirror.project
+
+    def catch_up(self) -> Job[None]:
+        if self._mirror:
+            yield from self._mirror.catch_up()
+
+    def set_clip(self, clip: Clip | None) -> None:
+        """Whatever was using the old clip must have stopped."""
+        self.clip = clip
+        if self.project:
+            self.layer.data.clip = clip
+        self._close_mirror()
+
+    def colour(self, label: int) -> str:
+        """An object's colour on the canvas, as "#rrggbb"."""
+        colours = self.layer.colormap.model_copy(update={"use_selection": False})
+        return to_hex(colours.map(label)[:3]) if label else _CAMERA_COLOUR
+
+    def name(self, label: int) -> str:
+        known = self.project.objects.get(label) if self.project else None
+        return known.name if known else f"Object {label}" if label else "Camera"
+
+    def pixel_at(self, world_point: Sequence[float]) -> tuple[float, float]:
+        """The (x, y) in the video's pixels of a position in the viewer."""
+        *_, y, x = self.layer.world_to_data(world_point)
+        return float(x), float(y)
+
+    def close(self) -> None:
+        self.blockSignals(True)
+        self._close_mirror()
+        if self.project:
+            self.project.close()
+
+    def _close_mirror(self) -> None:
+        if self._mirror:
+            self._mirror.close()
+            self._mirror = None
+
+    def _on_project_changed(self, change: Change) -> None:
+        self._edited.emit(change.frames)
+
+    def _on_save_problem(self) -> None:
+        self.save_state_changed.emit()
+
+    def _show_edit(self, frames: Sequence[int]) -> None:
+        if self.signalsBlocked():
+            return
+        on_screen = shown_frame(self.layer, self._viewer.dims.point) in frames
+        if on_screen and not self.layer.data.is_painting:
+            self.layer.refresh(extent=False)
+        self.changed.emit(frames)
+
+    def _on_layer_edited(self, frames: Sequence[int]) -> None:
+        if self._mirror:
+            self._mirror.mark(frames)
+        self.changed.emit(frames)

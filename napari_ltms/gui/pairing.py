@@ -1,0 +1,88 @@
+"""Finding the layers that hold a document's video and flow."""
+
+from collections.abc import Sequence
+
+from napari.layers import Image, Layer
+
+from napari_ltms.errors import LtmsError
+from napari_ltms.gui.document import Document
+from napari_ltms.gui.layers.flow import is_imported_flow
+from napari_ltms.gui.layers.placement import frame_shape
+from napari_ltms.gui.layers.video import is_video_layer, layer_video, video_placement
+from napari_ltms.io.video import Video
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.opening import clip_inputs
+from napari_ltms.project.inputs import Inputs
+
+
+def fits(flow: Image, masked: Layer | None) -> bool:
+    """Whether a flow layer has the right number of fields for a video or its masks."""
+    return masked is not None and frame_shape(masked)[0] - frame_shape(flow)[0] in (0, 1)
+
+
+def by_shape(layers: Sequence[Layer], masks: Layer) -> tuple[Image | None, Image | None]:
+    """The topmost video and flow layers that masks of unknown origin could belong to."""
+    shape = frame_shape(masks)
+    videos = [one for one in layers if is_video_layer(one) and frame_shape(one) == shape]
+    flows = [one for one in layers if is_imported_flow(one) and fits(one, masks)]
+    if not videos:
+        flows = [one for one in flows if frame_shape(one) == shape]
+    return videos[-1] if videos else None, flows[-1] if flows else None
+
+
+def recorded_video(
+    layers: Sequence[Layer], inputs: Inputs, shape: tuple[int, int, int]
+) -> tuple[Image, Video] | tuple[None, None]:
+    """The layer, and the channel and plane of it, that a project was made from."""
+    for layer in reversed(layers):
+        if inputs.video and is_video_layer(layer) and frame_shape(layer) == shape:
+            try:
+                video = layer_video(layer, inputs.channel, inputs.plane)
+            except LtmsError:
+                continue
+            if video.fingerprint() == inputs.video.fingerprint:
+                return layer, video
+    return None, None
+
+
+def recorded_flow(layers: Sequence[Layer], inputs: Inputs) -> Image | None:
+    for layer in filter(is_imported_flow, reversed(layers)):
+        if inputs.flow and layer.data.source.fingerprint() == inputs.flow.fingerprint:
+            return layer
+    return None
+
+
+def pair(document: Document, layers: Sequence[Layer]) -> Clip | None:
+    """Note a document's input layers, and return the clip that it should have."""
+    project, clip = document.project, document.clip
+    before = document.video_layer, document.flow_layer
+    if project is None:
+        found = document.video_layer, document.flow_layer = by_shape(layers, document.layer)
+        if found == before:
+            return clip
+        video_layer, flow_layer = found
+        video = layer_video(video_layer) if video_layer else None
+        return Clip(video, flow_layer.data.source if flow_layer else None) if any(found) else None
+
+    inputs, video = project.inputs, None
+    if document.video_layer not in layers:
+        document.video_layer, video = recorded_video(layers, inputs, project.shape)
+        if document.video_layer and video:
+            video_placement(document.video_layer, video).apply(document.layer)
+    if document.flow_layer not in layers:
+        document.flow_layer = recorded_flow(layers, inputs)
+    complete = all(
+        layer or not source
+        for layer, source in (
+            (document.video_layer, inputs.video),
+            (document.flow_layer, inputs.flow),
+        )
+    )
+    if clip is None and complete and document.source_layer:
+        # The inputs were moved, or were arrays, and the user has now opened them.
+        if document.video_layer:
+            video = layer_video(document.video_layer, inputs.channel, inputs.plane)
+        flow = document.flow_layer.data.source if document.flow_layer else None
+        clip = Clip(video, flow, inputs.flow_settings)
+        project.set_inputs(clip_inputs(clip))
+    return clip

@@ -1,0 +1,60 @@
+"""The running job's progress, its Cancel button, and the latest message."""
+
+from napari.utils.theme import get_theme
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+
+from napari_ltms.gui.widgets import Button, Text, row, tooltip
+from napari_ltms.gui.workspace import Workspace
+from napari_ltms.progress import Progress
+
+
+class JobStatus(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.bar = QProgressBar()
+        self.bar.setToolTip(tooltip("How far the present stage has come."))
+        self.cancel = Button("Cancel", "Stop. Frames that are segmented are kept.", self._cancel)
+        self.stage = Text()
+        self.message = Text()
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._running = row(self.bar, self.cancel)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        for widget in (self._running, self.stage, self.message):
+            layout.addWidget(widget)
+        workspace.jobs.busy_changed.connect(self._show_busy)
+        workspace.jobs.progressed.connect(self._show_progress)
+        workspace.said.connect(self._show_message)
+        workspace.message_views.add(self)
+        self._show_busy(workspace.jobs.busy)
+        self._show_message(*workspace.message)
+
+    def _show_busy(self, busy: bool) -> None:
+        self.bar.setRange(0, 1)
+        self.bar.setValue(0)
+        self.cancel.set_missing(None)
+        self.stage.setText(f"{self._workspace.job_title}: starting…")
+        self._running.setVisible(busy)
+        self.stage.setVisible(busy)
+
+    def _show_progress(self, progress: Progress) -> None:
+        # Totals can be bytes of a download, which overflow the bar's integers.
+        self.bar.setRange(0, 1000)
+        self.bar.setValue(1000 * progress.done // max(progress.total, 1))
+        if self.cancel.isEnabled():
+            self.stage.setText(f"{progress.stage}: {progress.done:,} of {progress.total:,}")
+
+    def _show_message(self, message: str, is_problem: bool) -> None:
+        edge = get_theme(self._workspace.viewer.theme).error.as_hex()
+        style = f"QLabel {{ border-left: 3px solid {edge}; padding-left: 4px }}"
+        self.message.setStyleSheet(style if is_problem else "")
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+
+    def _cancel(self) -> None:
+        self._workspace.jobs.cancel()
+        self.cancel.set_missing("Stopping.")
+        self.stage.setText("Stopping…")

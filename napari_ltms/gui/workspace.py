@@ -1,0 +1,306 @@
+"""What the docks of one viewer share: the masks in hand, the chosen objects and the job."""
+
+import atexit
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakSet
+
+from napari.layers import Labels, Layer
+from napari.viewer import Viewer
+from qtpy.QtCore import QObject, Signal
+from qtpy.QtWidgets import QWidget
+
+from napari_ltms.errors import LtmsError, describe_error
+from napari_ltms.gui.document import Document
+from napari_ltms.gui.jobs import JobRunner
+from napari_ltms.gui.layers.flow import (
+    is_flow_layer,
+    is_imported_flow,
+    report_vectors,
+    stretch_over,
+)
+from napari_ltms.gui.layers.lazy import has_frames, is_lazy, never_read_whole
+from napari_ltms.gui.layers.masks import connect_new_button
+from napari_ltms.gui.layers.placement import move_sliders, shown_frame, time_axis
+from napari_ltms.gui.layers.video import is_video_layer
+from napari_ltms.gui.layers.volume import SpaceTimeView
+from napari_ltms.gui.legend import FlowLegend
+from napari_ltms.gui.pairing import fits, pair
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.project.project import Project
+from napari_ltms.settings import SegmentSettings
+
+PLUGIN = "napari-ltms"
+
+
+class Workspace(QObject):
+    """Get it with `Workspace.of(viewer)`. The document is the Labels layer last selected."""
+
+    document_changed = Signal()
+    """Another document is in hand, or it has another clip."""
+    labels_changed = Signal(object)
+    """The frames of the document that changed."""
+    chosen_changed = Signal()
+    frame_changed = Signal(int)
+    save_state_changed = Signal()
+    said = Signal(str, bool)
+    """A line for the user, and whether it tells of a problem."""
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "Workspace":
+        # Docks are handed a proxy, whose layers would not be the viewer's own objects.
+        viewer = getattr(viewer, "__wrapped__", viewer)
+        return viewer.window._qt_window.findChild(cls) or cls(viewer)
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.window = viewer.window._qt_window
+        super().__init__(self.window)
+        self.viewer = viewer
+        self.documents: list[Document] = []
+        self.document: Document | None = None
+        self.chosen: tuple[int, ...] = ()
+        self.frame = 0
+        self.job_title = ""
+        self.message = "", False
+        self.message_views: WeakSet[QWidget] = WeakSet()
+        self.settings: Callable[[], SegmentSettings] = SegmentSettings
+        """Gives what is chosen in the Segment dock."""
+        self._job_document: Document | None = None
+        self._derived: dict[Layer, Document] = {}
+        self._runners: list[JobRunner] = []
+        self.jobs = JobRunner(self)
+        """For what the user waits on. Start such work with `run`."""
+        self.jobs.failed.connect(self.warn)
+        self.jobs.cancelled.connect(lambda: self.say(f"{self.job_title} was cancelled."))
+        self.legend = FlowLegend(viewer, viewer.window._qt_viewer.canvas.native)
+        self.space_time = SpaceTimeView(viewer, self.new_runner(), self.say)
+
+        for layer in viewer.layers:
+            self._take_in(layer)
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removed.connect(self._on_removed)
+        viewer.layers.selection.events.active.connect(self._follow_selection)
+        viewer.dims.events.point.connect(self._follow_slider)
+        # Labels layers have these keys already; this is for when another layer is selected.
+        viewer.bind_key("Control-Z", lambda _: self.undo(), overwrite=True)
+        viewer.bind_key("Control-Shift-Z", lambda _: self.redo(), overwrite=True)
+        # The window's close event comes before napari asks whether to close at all.
+        self.window.destroyed.connect(lambda: self.close())
+        atexit.register(self.close)
+
+    @property
+    def project(self) -> Project | None:
+        """None also while the masks in hand are a Labels layer of the user's own."""
+        return self.document.project if self.document else None
+
+    @property
+    def clip(self) -> Clip | None:
+        return self.document.clip if self.document else None
+
+    def new_runner(self) -> JobRunner:
+        """A runner for quiet background work. It reports errors, and stops with the window."""
+        runner = JobRunner(self)
+        runner.failed.connect(self.warn)
+        self._runners.append(runner)
+        return runner
+
+    def run(
+        self, title: str, work: Callable[[], Any], on_result: Callable[[Any], object] | None = None
+    ) -> None:
+        """Do `work`, which may return a job, in the background with progress and Cancel."""
+        if self.jobs.busy:
+            self.warn(self.busy_reason or "")
+            return
+        self.job_title, self._job_document = title, self.document
+        self.say("")
+        self.jobs.start(work, on_result)
+
+    @property
+    def busy_reason(self) -> str | None:
+        return f"{self.job_title} is running. Wait, or cancel it." if self.jobs.busy else None
+
+    def say(self, message: str) -> None:
+        self.message = message, False
+        self.said.emit(*self.message)
+
+    def warn(self, message: str) -> None:
+        self.message = message, True
+        self.said.emit(*self.message)
+        if all(view.parentWidget().visibleRegion().isEmpty() for view in self.message_views):
+            self.open_dock("Segment")
+
+    @contextmanager
+    def errors_shown(self) -> Iterator[None]:
+        """Turn what the user can put right into a message."""
+        try:
+            yield
+        except (LtmsError, OSError) as error:
+            self.warn(describe_error(error))
+
+    def open_dock(self, name: str) -> Any:
+        """Show one of the plugin's docks, and return its widget."""
+        dock, widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name)
+        dock.show()
+        dock.raise_()
+        return widget
+
+    def add_derived(self, layer: Layer) -> None:
+        """Add a lazy view of the document. It follows edits, and goes when the masks go."""
+        assert self.document
+        layers = self.viewer.layers
+        for old, owner in list(self._derived.items()):
+            if owner is self.document and old.name == layer.name:
+                layers.remove(old)
+        self._derived[layer] = self.document
+        layers.insert(layers.index(self.document.layer) + isinstance(layer, Labels), layer)
+        layers.selection.active = self.document.layer
+
+    def stop_background(self) -> None:
+        """Stop the quiet work, before taking away what it reads. Emit `document_changed` after."""
+        for runner in self._runners:
+            runner.cancel()
+        for runner in self._runners:
+            runner.stop()
+
+    def choose(self, labels: Iterable[int]) -> None:
+        """Choose the objects that the docks show and act on. 0 is the camera."""
+        labels = tuple(map(int, labels))
+        if labels != self.chosen:
+            self.chosen = labels
+            self.chosen_changed.emit()
+
+    def show_frame(self, frame: int) -> None:
+        if self.document:
+            layer = self.document.layer
+            # Masks of one plane of a stack show only while its slider is on that plane.
+            planes = {axis: 0 for axis in range(layer.ndim - 2) if layer.level_shapes[0][axis] == 1}
+            move_sliders(self.viewer, layer, planes | {time_axis(layer): frame})
+
+    def undo(self) -> None:
+        if self.document:
+            self.document.layer.undo()
+
+    def redo(self) -> None:
+        if self.document:
+            self.document.layer.redo()
+
+    def activate(self, document: Document | None) -> None:
+        if document is not self.document:
+            self.document, self.chosen = document, ()
+            self._follow_slider()
+            self.document_changed.emit()
+
+    def document_of(self, layer: Layer | None) -> Document | None:
+        return next((document for document in self.documents if document.layer is layer), None)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self.stop_background()
+        for runner in (self.jobs, *self._runners):
+            runner.close()
+        while self.documents:
+            self.documents.pop().close()
+
+    def _on_inserted(self, event: Any) -> None:
+        if len(self.viewer.layers) == 1 and is_lazy(event.value):
+            self.viewer.dims.set_current_step(0, 0)  # napari would start in the middle
+        self._take_in(event.value)
+
+    def _take_in(self, layer: Layer) -> None:
+        if is_lazy(layer):
+            never_read_whole(layer)
+        if is_imported_flow(layer):
+            videos = [one for one in self.viewer.layers if is_video_layer(one) and fits(layer, one)]
+            if videos:
+                stretch_over(layer, videos[-1])
+        if is_flow_layer(layer):
+            report_vectors(layer)
+            self.legend.watch(layer)
+        if has_frames(layer, Labels):
+            self._add_document(Document(layer, self.viewer))
+        self._pair_documents()
+
+    def _add_document(self, document: Document) -> None:
+        self.documents.append(document)
+        document.changed.connect(self._on_labels_changed)
+        document.save_state_changed.connect(self._on_save_state_changed)
+        document.layer.events.selected_label.connect(self._follow_selected_label)
+        if document.project:
+            connect_new_button(document.layer, self.viewer)
+            document.layer.events.refused.connect(self._on_refused)
+            document.layer.events.history_moved.connect(self._on_history_moved)
+        self.activate(document)
+
+    def _pair_documents(self) -> None:
+        for document in self.documents:
+            before = document.video_layer, document.flow_layer
+            with self.errors_shown():
+                clip = pair(document, list(self.viewer.layers))
+                if clip is not document.clip:
+                    self._release(document)
+                    document.set_clip(clip)
+            if before != (document.video_layer, document.flow_layer):
+                self.document_changed.emit()
+
+    def _release(self, document: Document) -> None:
+        self.stop_background()
+        if document is self._job_document:
+            self.jobs.stop()
+
+    def _on_removed(self, event: Any) -> None:
+        self._derived.pop(event.value, None)
+        if document := self.document_of(event.value):
+            self._release(document)
+            self.documents.remove(document)
+            for layer in [layer for layer, owner in self._derived.items() if owner is document]:
+                self.viewer.layers.remove(layer)
+            if document is self.document:
+                self.activate(self.documents[-1] if self.documents else None)
+            with self.errors_shown():
+                document.close()
+            self.document_changed.emit()
+        self._pair_documents()
+
+    def _follow_selection(self) -> None:
+        if document := self.document_of(self.viewer.layers.selection.active):
+            self.activate(document)
+
+    def _follow_slider(self) -> None:
+        frame = shown_frame(self.document.layer, self.viewer.dims.point) if self.document else 0
+        if frame != self.frame:
+            self.frame = frame
+            self.frame_changed.emit(frame)
+
+    def _follow_selected_label(self, event: Any) -> None:
+        label = event.source.selected_label
+        if self.document_of(event.source) is self.document and label not in (0, *self.chosen):
+            self.choose([label])
+
+    def _on_labels_changed(self, frames: Sequence[int]) -> None:
+        document = self.sender()
+        for layer, owner in self._derived.items():
+            if owner is document and shown_frame(layer, self.viewer.dims.point) in frames:
+                layer.refresh(extent=False)
+        if document is self.document:
+            self.labels_changed.emit(frames)
+
+    def _on_save_state_changed(self) -> None:
+        self.save_state_changed.emit()
+        problems = [one.project.save_problem for one in self.documents if one.project]
+        if problem := next(filter(None, problems), None):
+            self.warn(problem)
+        else:
+            self.say("Everything is saved again.")
+
+    def _on_refused(self, event: Any) -> None:
+        self.warn(describe_error(event.error))
+
+    def _on_history_moved(self, event: Any) -> None:
+        if event.change is None:
+            self.say(f"There is nothing to {event.verb}.")
+            return
+        frames = event.change.frames
+        if frames:
+            self.show_frame(min(frames, key=lambda frame: abs(frame - self.frame)))
+        self.say(f"{event.verb.capitalize()}: {event.change.name}.")

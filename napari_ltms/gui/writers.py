@@ -1,0 +1,37 @@
+"""napari's Save Layer, for any Labels layer. A project's masks keep their names and classes."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_ltms.gui.layers.masks import ProjectFrames
+from napari_ltms.pipeline.export import FORMATS, export, export_labels
+from napari_ltms.progress import finish
+
+
+def _write(format: str, path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    suffix = FORMATS[format].suffix
+    # napari's dialog has asked about replacing a file of this very name, and about nothing else.
+    overwrite = Path(path).is_file()
+    if suffix and not Path(path).suffix:
+        path, overwrite = path + suffix, False
+    if isinstance(data, ProjectFrames):
+        job = export(data.project, format, path, data.clip, overwrite)
+    else:
+        labels = data[0] if meta.get("multiscale") else data
+        labels = np.asarray(labels)[None] if labels.ndim == 2 else labels
+        job = export_labels(labels, format, path, overwrite)
+    return [str(finish(job))]
+
+
+write_davis = partial(_write, "davis")
+write_binary = partial(_write, "binary")
+write_tiff = partial(_write, "tiff")
+write_ome_zarr = partial(_write, "ome-zarr")
+write_coco = partial(_write, "coco")
+write_youtube_vis = partial(_write, "youtube-vis")
+write_mots = partial(_write, "mots")
+write_mots_text = partial(_write, "mots-text")
+write_ctc = partial(_write, "ctc")

@@ -1,0 +1,125 @@
+import threading
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
+
+from napari_ltms.progress import Progress
+from napari_ltms.project.project import Project
+from napari_ltms.settings import SegmentSettings
+from tests.gui.driving import FRAMES, answer_dialogs, drag, settle, square_masks
+
+
+@pytest.fixture
+def endless(monkeypatch):
+    """Segment masks frame 0 and then runs until it is stopped, which sets the event."""
+    stopped = threading.Event()
+
+    def segment(project, clip, settings):
+        with project.draft("Segment") as draft:
+            draft.write(0, square_masks()[0])
+            draft.checkpoint(b"")
+            try:
+                while not stopped.wait(0.005):
+                    yield Progress("Segmenting", 1, FRAMES)
+            finally:
+                draft.commit()
+                stopped.set()
+
+    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", segment)
+    return stopped
+
+
+def test_the_form_becomes_the_settings(workspace, dock, monkeypatch):
+    calls = []
+    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", lambda *given: calls.append(given))
+    dock.segment_button.click()
+    settle(workspace)
+    assert calls[0][2] == SegmentSettings(frames=(0, FRAMES))
+
+    options = dock.options
+    chosen = {"quality": "best", "k": 6, "method": "direct", "raw": True, "device": "cpu"}
+    for name, value in (chosen | {"resolution": 64}).items():
+        getattr(options, name).value = value
+    dock.inputs.first.setValue(2)
+    dock.inputs.last.setValue(8)
+    dock.segment_button.click()
+    settle(workspace)
+    project, clip, settings = calls[1]
+    assert settings == SegmentSettings(frames=(2, 9), **chosen)
+    assert project is calls[0][0]
+    assert clip.settings.resolution == project.inputs.flow_settings.resolution == 64
+
+
+def test_masks_appear_and_can_be_painted_before_cancel(workspace, dock, endless, qtbot):
+    dock.segment_button.click()
+    layer = workspace.document.layer
+    qtbot.waitUntil(lambda: layer.get_value((0, 10, 10)) == 1)
+    assert "Segment is running" in dock.segment_button.toolTip()
+    layer.mode = "erase"
+    drag(layer, [(0, 10, 10)])
+    dock.status.cancel.click()
+    settle(workspace)
+    assert endless.is_set()
+    assert (layer.get_value((0, 10, 10)), layer.get_value((0, 19, 17))) == (0, 1)
+    assert dock.status.message.text() == "Segment was cancelled."
+    assert dock.segment_button.isEnabled()
+
+
+def test_closing_the_window_in_mid_run_keeps_what_was_done(
+    workspace, dock, endless, qtbot, monkeypatch
+):
+    monkeypatch.setattr("napari.Viewer.close", lambda _: None)  # it would fail on a closed window
+    with qtbot.waitSignal(workspace.jobs.progressed):
+        dock.segment_button.click()
+    path = workspace.project.file
+    workspace.window.close()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert endless.is_set()
+    with Project.open(path) as project:
+        np.testing.assert_array_equal(project.labels[0], square_masks()[0])
+
+
+def test_running_out_of_memory_is_a_plain_message(workspace, dock, monkeypatch):
+    def segment(*_):
+        yield Progress("Segmenting", 0, 1)
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", segment)
+    dock.segment_button.click()
+    settle(workspace)
+    assert dock.status.message.text().startswith("Out of memory")
+    assert dock.segment_button.isEnabled()
+
+
+def test_adapt_plots_its_loss_and_hands_over_its_weights(workspace, dock, tmp_path, monkeypatch):
+    answer_dialogs(monkeypatch, tmp_path / "mine")
+    dock.adapt.steps.setValue(2)
+    dock.adapt.button.click()
+    settle(workspace)
+    assert len(dock.adapt.plot.chart.panels[0].series[0].y) == 2
+    assert workspace.settings().weights == tmp_path / "mine.safetensors"
+    assert (tmp_path / "mine.safetensors").is_file()
+
+
+def test_a_layer_is_imported_without_confirming_its_empty_frames(workspace, dock):
+    masks = square_masks()
+    masks[5:] = 0
+    workspace.viewer.add_labels(masks)
+    dock.files.import_layer()
+    settle(workspace)
+    np.testing.assert_array_equal(workspace.project.labels, masks)
+    assert list(workspace.project.keyframes()) == [0, 1, 2, 3, 4]
+
+
+def test_export_replaces_nothing_without_consent(workspace, dock, tmp_path, monkeypatch):
+    dock.ensure_project().layer.data = square_masks()
+    (path := tmp_path / "masks.json").write_text("mine")
+    answer_dialogs(monkeypatch, tmp_path / "masks")
+    dock.files.format.setCurrentText("COCO RLE")
+    for consent in (False, True):
+        monkeypatch.setattr("napari_ltms.gui.dialogs.confirm", lambda *_, given=consent: given)
+        dock.files.export_button.click()
+        settle(workspace)
+        assert (path.read_text() != "mine") == consent
