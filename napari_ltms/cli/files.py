@@ -21,12 +21,19 @@ def export(
     output: Annotated[Path, Option("--output", "-o", help="A file or a folder, by the format.")],
     format: Annotated[Format, Option("--format", "-f")] = "davis",
     renumber: Annotated[bool, Option("--renumber", help="Give objects ids from 1 up.")] = False,
+    spacing: Annotated[int, Option(help="Frames between the tables' control points.")] = 3,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write masks, tables, flow or an overlay video."""
     with progress_bar() as show:
         ltms.export(
-            project, format, output, renumber=renumber, overwrite=overwrite, on_progress=show
+            project,
+            format,
+            output,
+            renumber=renumber,
+            spacing=spacing,
+            overwrite=overwrite,
+            on_progress=show,
         )
     print(output)
 

@@ -2,7 +2,8 @@
 
 import csv
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ def cell(value: Any) -> Any:
     return value
 
 
-def write_table(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    """The first row is the header. Unknown numbers are left empty, and text stays text."""
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[None]:
+    """Yields once a row. Unknown numbers are left empty, and text stays text."""
     with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(map(cell, row) for row in rows)
+        writer = csv.writer(stream)
+        for row in chain([header], rows):
+            writer.writerow(map(cell, row))
+            yield

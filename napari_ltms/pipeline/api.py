@@ -19,6 +19,7 @@ from napari_ltms.io.video import as_video
 from napari_ltms.pipeline import export as exporting
 from napari_ltms.pipeline import import_masks as importing
 from napari_ltms.pipeline import opening
+from napari_ltms.pipeline.analysis import DEFAULT_SPACING
 from napari_ltms.pipeline.choices import Format, Protocol
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress, finish
@@ -70,7 +71,9 @@ def run_resumably(job: Job[None], on_progress: OnProgress) -> None:
 
 
 @contextmanager
-def building(clip: Clip, output: PathLike, overwrite: bool, recipe: str | None) -> Iterator[Project]:
+def building(
+    clip: Clip, output: PathLike, overwrite: bool, recipe: str | None
+) -> Iterator[Project]:
     """A project that becomes `output` only when it is complete.
 
     Until then it has another name, which an error removes. After an interruption it stays, and
@@ -171,7 +174,7 @@ def propagate(
 def clip_of(project: Project, source: Footage | None, device: str = "auto") -> Clip:
     clip = opening.project_clip(project) if source is None else as_clip(source)
     if clip.shape != project.shape:
-        raise LtmsError(f"The project's masks are {project.shape}, but the video is {clip.shape}.")
+        raise LtmsError(f"The source is {clip.shape}, and so not the project's: {project.shape}.")
     clip.device = device
     return clip
 
@@ -182,6 +185,7 @@ def export(
     path: PathLike,
     *,
     renumber: bool = False,
+    spacing: int = DEFAULT_SPACING,
     overwrite: bool = False,
     source: Footage | None = None,
     on_progress: OnProgress = None,
@@ -189,7 +193,7 @@ def export(
     """Write masks, a table, the flow or an overlay video. The export is complete or absent."""
     with opened(project) as target:
         clip = None if source is None else clip_of(target, source)
-        job = exporting.export(target, format, path, clip, overwrite, renumber)
+        job = exporting.export(target, format, path, clip, overwrite, renumber, spacing)
         return finish(job, on_progress)
 
 

@@ -18,8 +18,12 @@ from napari_ltms.io.limits import MAX_ID
 from napari_ltms.io.masks.model import Description, Masks, as_labels, labels_in, numbered_names
 from napari_ltms.io.masks.registry import MASK_FORMATS
 from napari_ltms.io.output import staged
+from napari_ltms.io.table import write_table
 from napari_ltms.io.video import IMAGE_SUFFIXES
+from napari_ltms.pipeline.analysis import DEFAULT_SPACING
 from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.opening import project_clip
+from napari_ltms.pipeline.tables import make_table
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
 
@@ -136,19 +140,21 @@ def export(
     clip: Clip | None = None,
     overwrite: bool = False,
     renumber: bool = False,
+    spacing: int = DEFAULT_SPACING,
 ) -> Job[Path]:
     """Write a project in one of `FORMATS`. The video is opened only if the format needs it.
 
-    `renumber` gives the objects of a mask format ids from 1 up.
+    `renumber` gives the objects of a mask format ids from 1 up. `spacing` is the number of
+    frames between the control points of the tables' splines.
     """
-    from napari_ltms.pipeline.opening import project_clip
-
+    if spacing < 1:
+        raise LtmsError(f"Control points are at least one frame apart, not {spacing}.")
     check_format(format, FORMATS)
     if renumber and format not in MASK_FORMATS:
         raise LtmsError(f"Only masks can be renumbered, not '{format}'.")
     sources = project.inputs.video, project.inputs.flow
     keep = [project.file, *(source.path for source in sources if source)]
-    masks = project_masks(project)
+    masks, total = project_masks(project), project.shape[0]
     with staged(path, overwrite, keep) as fresh, watching(project) as check_unchanged:
         if format in MASK_FORMATS:
             steps = MASK_FORMATS[format].write(renumbered(masks) if renumber else masks, fresh)
@@ -161,8 +167,10 @@ def export(
                 raise LtmsError("An overlay needs a video, and this project has only flow.")
             steps = write_overlay(video, masks, fresh)
         else:
-            raise NotImplementedError
-        with closing(counted(steps, project.shape[0], path)) as job:
+            table = yield from make_table(format, project, clip, spacing)
+            steps = write_table(fresh, table.header, table.rows)
+            total += sum(len(one.frames) for one in project.objects.values())
+        with closing(counted(steps, total, path)) as job:
             for progress in job:
                 yield progress
                 check_unchanged()

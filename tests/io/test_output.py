@@ -48,6 +48,7 @@ def test_other_files_and_inputs_are_never_replaced(tmp_path):
 
 
 def test_text_in_a_table_stays_text(tmp_path):
-    write_table(tmp_path / "a.csv", [["=1+1", " @x", 'é, "b"\nc', -1.5, float("nan"), 3]])
+    row = ["=1+1", " @x", 'é, "b"\nc', -1.5, float("nan"), 3]
+    list(write_table(tmp_path / "a.csv", ["head"], [row]))
     with (tmp_path / "a.csv").open(encoding="utf-8", newline="") as stream:
-        assert list(csv.reader(stream)) == [["'=1+1", "' @x", 'é, "b"\nc', "-1.5", "", "3"]]
+        assert list(csv.reader(stream))[1:] == [["'=1+1", "' @x", 'é, "b"\nc', "-1.5", "", "3"]]

@@ -1,0 +1,55 @@
+"""The manual's commands and examples are run, and it names every option and format."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+from napari_ltms.cli.main import app, run
+from napari_ltms.pipeline.export import FORMATS, export_labels
+from napari_ltms.progress import finish
+from tests.footage import moving_frames, moving_labels, write_movie
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    found = re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture
+def footage(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_movie(tmp_path / "clip.mp4", moving_frames(12))
+    write_movie(tmp_path / "other.mp4", moving_frames(12, seed=1))
+    finish(export_labels(moving_labels(12), "davis", "truth"))
+    (tmp_path / "corrected").mkdir()
+    shutil.copy("truth/00006.png", "corrected")
+
+
+def test_commands(footage):
+    for line in "".join(blocks("command-line.md", "bash")).splitlines():
+        program, *arguments = shlex.split(line)
+        assert (program, run(arguments)) == ("ltms", 0), line
+
+
+def test_python_examples(footage, capsys):
+    exec("\n".join(blocks("python.md", "python")), {})
+    assert "already exists" in capsys.readouterr().out
+
+
+def test_every_option_and_format_is_described():
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"`{name}`" in page("command-line.md")
+        for option in (one.opts[0] for one in command.params if one.opts[0].startswith("-")):
+            assert re.search(rf"{option}\b", page("command-line.md")), option
+    assert [name for name in FORMATS if f"`{name}`" not in page("formats.md")] == []
