@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 
 import av
-from napari_ltms.pipeline.opening import project_clip
 
 import napari_ltms as ltms
+from napari_ltms.pipeline.opening import project_clip
 
 STEPS = {
     "segment": "segment video.mp4 -o video.ltms",

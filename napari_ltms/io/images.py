@@ -47,6 +47,8 @@ def open_tiff_frame(path: Path, channel: int | None = None, plane: int | None = 
     stack = open_tiff(path)
     if "T" in stack.axes:
         raise Unusable("is a time-lapse of its own. Open it, not its folder.")
+    if plane is None and {"Q", "I"} & set(stack.axes):
+        raise Unusable("has pages that may be times or planes. Open it alone, or choose a plane.")
     axes = "T" + stack.axes.replace("Q", "Z").replace("I", "Z")
     frame = Stack(OneFrame(stack.array), axes, None, stack.pixel_size, stack.unit)
     return StackVideo(frame, channel, plane)
@@ -55,8 +57,8 @@ def open_tiff_frame(path: Path, channel: int | None = None, plane: int | None = 
 class ImageFolder(Video):
     def __init__(self, folder: Path, channel: int | None, plane: int | None) -> None:
         self._files = frame_files(folder, IMAGE_SUFFIXES)
-        if not self._files:
-            raise Unusable("holds no images.")
+        if len(self._files) < 2:
+            raise Unusable("holds no sequence of images, such as 1.png, 2.png and so on.")
         first = self._files[0]
         with reading(first, "an image"):
             if is_tiff(first):
@@ -79,7 +81,7 @@ class ImageFolder(Video):
         for file in self._files:
             with reading(file, "an image"):
                 if is_tiff(file):
-                    sizes.add(open_tiff_frame(file).shape[2:0:-1])
+                    sizes.add(open_tiff_frame(file, self.channel, self.plane).shape[2:0:-1])
                 else:
                     with open_image(file) as image:
                         sizes.add(image.size)

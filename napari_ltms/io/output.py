@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike
+from napari_ltms.io.flow_files import PNG_HEADER, PNG_TAG, read_header
 
 EXPORTED_FILE = re.compile(
     r"(instances/|object_\d+/)?[^/]+\.png|mask\d+\.tif|[^/]+\.flo"
@@ -16,19 +17,26 @@ EXPORTED_FILE = re.compile(
 """What a folder may hold to be replaced as an earlier export."""
 
 
+def is_colour_png(file: Path) -> bool:
+    """Masks are written grey or with a palette, so this is somebody's picture."""
+    if file.suffix != ".png":
+        return False
+    tag, *_, colour_type = PNG_HEADER.unpack_from(read_header(file))
+    return tag == PNG_TAG and colour_type in (2, 6)
+
+
 def check_output(path: PathLike, overwrite: bool, keep: Iterable[Path | None] = ()) -> Path:
     """The absolute path of an output that may be written. It may not touch those in `keep`."""
     target = Path(path).expanduser().resolve()
-    for kept in (kept.resolve() for kept in keep if kept):
-        if kept.is_relative_to(target):
-            raise FileError(path, "is an input, or holds one. Choose another place.")
+    if any(kept.resolve().is_relative_to(target) for kept in keep if kept):
+        raise FileError(path, "is an input, or holds one. Choose another place.")
     if Path.cwd().is_relative_to(target):
         raise FileError(path, "holds the current folder. Name a file or a folder inside it.")
     if not overwrite and target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise FileError(path, "already exists. Choose another name, or overwrite it (--overwrite).")
     for file in target.rglob("*") if target.is_dir() else ():
         name = file.relative_to(target).as_posix()
-        if not file.is_dir() and not EXPORTED_FILE.fullmatch(name):
+        if not file.is_dir() and (not EXPORTED_FILE.fullmatch(name) or is_colour_png(file)):
             raise FileError(path, f"holds {name}, which is no part of an export. Choose another.")
     return target
 

@@ -70,8 +70,8 @@ class Comparison:
             if predicted.shape != truth.shape:
                 ours, theirs = ("{1}x{0}".format(*mask.shape) for mask in (predicted, truth))
                 raise FileError(self._predicted.path, f"has {ours} masks; the truth, {theirs}.")
-            if self._truth.void is not None and true is not None:
-                predicted = np.where(self._truth.void(true), np.uint16(0), predicted)
+            if self._truth.void and true is not None and (void := self._truth.void(true)).any():
+                predicted = predicted * ~void
             yield predicted, truth
 
 

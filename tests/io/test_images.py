@@ -80,6 +80,14 @@ def test_sixteen_bits_are_kept(tmp_path, suffix, colour):
     assert np.array_equal(open_video(tmp_path), frames)
 
 
+def test_tiff_files_with_unnamed_pages_need_a_plane(tmp_path):
+    for index in range(2):
+        tifffile.imwrite(tmp_path / f"t{index}.tif", FRAMES[..., index])
+    with pytest.raises(FileError, match="times or planes"):
+        open_video(tmp_path)
+    assert np.array_equal(open_video(tmp_path, plane=7)[1], FRAMES[7, ..., 1])
+
+
 def test_a_channel_of_one_tiff_for_each_time(tmp_path):
     for index, frame in enumerate(FRAMES[:3]):
         planes = np.moveaxis(frame, 2, 0)

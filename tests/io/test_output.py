@@ -1,6 +1,7 @@
 import csv
 
 import pytest
+from PIL import Image
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.output import staged
@@ -37,7 +38,10 @@ def test_a_failure_leaves_the_old_output(tmp_path):
 def test_other_files_and_inputs_are_never_replaced(tmp_path):
     fill(tmp_path / "mine", "0.png", "thesis.docx")
     fill(tmp_path / "frames", "0.png")
+    Image.new("RGB", (4, 4)).save(tmp_path / "frames" / "1.png")
     before = listing(tmp_path)
+    with pytest.raises(FileError, match=r"holds 1\.png"):
+        fill(tmp_path / "frames", overwrite=True)
     with pytest.raises(FileError, match=r"holds thesis\.docx"):
         fill(tmp_path / "mine", overwrite=True)
     with pytest.raises(FileError, match="is an input"):
