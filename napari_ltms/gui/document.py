@@ -10,6 +10,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_ltms.gui.layers.foreign import EditWatcher, Mirror, layer_frames
 from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement, shown_frame
+from napari_ltms.pipeline.analysis import Analysis, analysis_of
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
@@ -22,7 +23,7 @@ class Document(QObject):
     """Signals arrive in the window's thread, whichever thread made the change."""
 
     changed = Signal(object)
-    """The frames that changed. A rename has none."""
+    """The frames that changed. A new name or colour has none."""
     save_state_changed = Signal()
     _edited = Signal(object)
 
@@ -36,6 +37,7 @@ class Document(QObject):
         self.flow_layer: Image | None = None
         self._viewer = viewer
         self._mirror: Mirror | None = None
+        self._analysis: Analysis | None = None
         if isinstance(layer, MaskLayer):
             self.project, self.clip = layer.project, layer.data.clip
             self.project.changed.connect(self._on_project_changed)
@@ -43,6 +45,7 @@ class Document(QObject):
             self._edited.connect(self._show_edit)
         else:
             self._watcher = EditWatcher(layer, self._on_layer_edited)
+        layer.events.colormap.connect(self._on_recoloured)
 
     @property
     def source_layer(self) -> Image | None:
@@ -54,7 +57,7 @@ class Document(QObject):
 
     @property
     def analysed(self) -> Project:
-        """The project, or the copy of the user's layer that `catch_up` keeps. Needs a clip."""
+        """The project, or the copy of the user's layer that `analysis` keeps. Needs a clip."""
         if self.project:
             return self.project
         if self._mirror is None:
@@ -62,9 +65,18 @@ class Document(QObject):
             self._mirror = Mirror(layer_frames(self.layer, self._viewer.dims.point), self.clip)
         return self._mirror.project
 
-    def catch_up(self) -> Job[None]:
-        if self._mirror:
-            yield from self._mirror.catch_up()
+    def analysis(self) -> Job[Analysis]:
+        """Call this in the window's thread. The job, which may run in any, gives the analysis."""
+        project, clip, mirror = self.analysed, self.clip, self._mirror
+
+        def job() -> Job[Analysis]:
+            if mirror:
+                yield from mirror.catch_up()
+            # Held here because it is shared only for as long as someone holds it.
+            self._analysis = analysis_of(project, clip)
+            return self._analysis
+
+        return job()
 
     def set_clip(self, clip: Clip | None) -> None:
         """Whatever was using the old clip must have stopped."""
@@ -100,6 +112,9 @@ class Document(QObject):
 
     def _on_project_changed(self, change: Change) -> None:
         self._edited.emit(change.frames)
+
+    def _on_recoloured(self) -> None:
+        self.changed.emit(())
 
     def _on_save_problem(self) -> None:
         self.save_state_changed.emit()

@@ -21,6 +21,9 @@ class LiveWidget(QWidget):
     def refresh(self) -> None:
         raise NotImplementedError
 
+    def set_delay(self, delay_ms: int) -> None:
+        self._timer.setInterval(delay_ms)
+
     def invalidate(self) -> None:
         self._stale = True
         if not self._timer.isActive():

@@ -31,7 +31,7 @@ def use_clip(workspace: Workspace, document: Document, clip: Clip) -> None:
     assert project
     inputs = clip_inputs(clip).seen_from(project.file.parent)
     if old is None or inputs != project.inputs or clip.device != old.device:
-        workspace.stop_background()
+        workspace.release(document)
         project.set_inputs(inputs)
         document.set_clip(clip)
 

@@ -155,6 +155,7 @@ def form(*rows: tuple[str, QWidget]) -> QWidget:
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for label, control in rows:
         if label:
+            control.setMinimumWidth(80)  # in place of what its contents would ask for
             layout.addRow(label, control)
             layout.labelForField(control).setToolTip(control.toolTip())
         else:

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import QWidget
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.jobs import JobRunner
+from napari_ltms.gui.layers.derived import DerivedLayers
 from napari_ltms.gui.layers.flow import (
     is_flow_layer,
     is_imported_flow,
@@ -67,7 +68,7 @@ class Workspace(QObject):
         self.settings: Callable[[], SegmentSettings] = SegmentSettings
         """Gives what is chosen in the Segment dock."""
         self._job_document: Document | None = None
-        self._derived: dict[Layer, Document] = {}
+        self.derived = DerivedLayers(viewer, self)
         self._runners: list[JobRunner] = []
         self.jobs = JobRunner(self)
         """For what the user waits on. Start such work with `run`."""
@@ -145,23 +146,10 @@ class Workspace(QObject):
         dock.raise_()
         return widget
 
-    def add_derived(self, layer: Layer) -> None:
-        """Add a lazy view of the document. It follows edits, and goes when the masks go."""
-        assert self.document
-        layers = self.viewer.layers
-        for old, owner in list(self._derived.items()):
-            if owner is self.document and old.name == layer.name:
-                layers.remove(old)
-        self._derived[layer] = self.document
-        layers.insert(layers.index(self.document.layer) + isinstance(layer, Labels), layer)
-        layers.selection.active = self.document.layer
-
-    def stop_background(self) -> None:
-        """Stop the quiet work, before taking away what it reads. Emit `document_changed` after."""
-        for runner in self._runners:
-            runner.cancel()
-        for runner in self._runners:
-            runner.stop()
+    def release(self, document: Document) -> None:
+        """Stop all that reads a document's clip. Emit `document_changed` once it has another."""
+        self._stop_runners(self._runners + [self.jobs] * (document is self._job_document))
+        self.derived.remove(document)
 
     def choose(self, labels: Iterable[int]) -> None:
         """Choose the objects that the docks show and act on. 0 is the camera."""
@@ -196,7 +184,7 @@ class Workspace(QObject):
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self.stop_background()
+        self._stop_runners([self.jobs, *self._runners])
         for runner in (self.jobs, *self._runners):
             runner.close()
         while self.documents:
@@ -238,23 +226,24 @@ class Workspace(QObject):
             with self.errors_shown():
                 clip = pair(document, list(self.viewer.layers))
                 if clip is not document.clip:
-                    self._release(document)
+                    if document.clip:
+                        self.release(document)
                     document.set_clip(clip)
             if before != (document.video_layer, document.flow_layer):
                 self.document_changed.emit()
 
-    def _release(self, document: Document) -> None:
-        self.stop_background()
-        if document is self._job_document:
-            self.jobs.stop()
+    @staticmethod
+    def _stop_runners(runners: list[JobRunner]) -> None:
+        # One may be waiting for another, so all are told before any is waited for.
+        for runner in runners:
+            runner.cancel()
+        for runner in runners:
+            runner.stop()
 
     def _on_removed(self, event: Any) -> None:
-        self._derived.pop(event.value, None)
         if document := self.document_of(event.value):
-            self._release(document)
             self.documents.remove(document)
-            for layer in [layer for layer, owner in self._derived.items() if owner is document]:
-                self.viewer.layers.remove(layer)
+            self.release(document)
             if document is self.document:
                 self.activate(self.documents[-1] if self.documents else None)
             with self.errors_shown():
@@ -278,11 +267,8 @@ class Workspace(QObject):
             self.choose([label])
 
     def _on_labels_changed(self, frames: Sequence[int]) -> None:
-        document = self.sender()
-        for layer, owner in self._derived.items():
-            if owner is document and shown_frame(layer, self.viewer.dims.point) in frames:
-                layer.refresh(extent=False)
-        if document is self.document:
+        self.derived.outdate()
+        if self.sender() is self.document:
             self.labels_changed.emit(frames)
 
     def _on_save_state_changed(self) -> None:

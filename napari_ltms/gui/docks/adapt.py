@@ -84,4 +84,6 @@ class AdaptPanel(QWidget):
             Series(steps, losses, _COLOUR, Mark.DOTS),
             Series(steps, mean[: len(steps)], _COLOUR),
         )
-        self.plot.show_chart(Chart((Panel("Loss", series),), "Step", (0, progress.total)))
+        self.plot.show_chart(
+            Chart((Panel("Loss", series, holds_zero=False),), "Step", (0, progress.total))
+        )

@@ -13,6 +13,8 @@ from napari_ltms.gui.layers.foreign import layer_frames
 from napari_ltms.gui.projects import relink_document
 from napari_ltms.gui.widgets import Button, Choice, MenuButton, Text, row
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.io.masks.registry import MASK_FORMATS
+from napari_ltms.pipeline.analysis import Analysis
 from napari_ltms.pipeline.export import FORMATS, export, export_labels
 from napari_ltms.pipeline.import_labels import import_labels
 from napari_ltms.pipeline.import_masks import import_masks
@@ -79,15 +81,17 @@ class FilesPanel(QWidget):
     def export(self, path: Path) -> None:
         document, name = self._workspace.document, self.format.value.name
         assert document
-        project = document.analysed if document.project or document.clip else None
-        labels = layer_frames(document.layer, self._workspace.viewer.dims.point)
-
-        def work() -> Job[Path]:
-            if project is None:
-                return (yield from export_labels(labels, name, path, overwrite=True))
-            yield from document.catch_up()
-            return (yield from export(project, name, path, document.clip, overwrite=True))
-
+        work: Callable[[], Job[Path]]
+        if document.project:
+            work = partial(export, document.project, name, path, document.clip, overwrite=True)
+        elif name in MASK_FORMATS:
+            labels = layer_frames(document.layer, self._workspace.viewer.dims.point)
+            work = partial(export_labels, labels, name, path, overwrite=True)
+        elif document.clip:
+            work = partial(_export_analysed, document.analysis(), name, path)
+        else:
+            self._workspace.warn("Open the video that these masks belong to first.")
+            return
         self._workspace.run("Export", work, lambda path: self._workspace.say(f"Exported {path}"))
 
     def import_file(self, path: Path) -> None:
@@ -160,3 +164,8 @@ class FilesPanel(QWidget):
             self.state.setText(f"Saved as you work, in {project.path.name}")
         else:
             self.state.setText("Saved as you work. The project has no name yet.")
+
+
+def _export_analysed(get_analysis: Job[Analysis], name: str, path: Path) -> Job[Path]:
+    analysis = yield from get_analysis
+    return (yield from export(analysis.project, name, path, analysis.clip, overwrite=True))

@@ -4,14 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from napari.viewer import Viewer
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_ltms.gui.docks.objects import ObjectPicker
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.live import LiveWidget
-from napari_ltms.gui.widgets import row
+from napari_ltms.gui.widgets import Text, row, spin_box
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.pipeline.analysis import DEFAULT_SPACING
+
+_WIDEST_SPACING = 999
+_DELAY_DURING_JOB_MS = 2500
+"""Following every batch of masks would take time from the job that makes them."""
 
 
 class MotionDock(LiveWidget):
@@ -20,20 +25,31 @@ class MotionDock(LiveWidget):
     def __init__(self, viewer: Viewer, delay_ms: int) -> None:
         super().__init__(delay_ms)
         self.workspace = workspace = Workspace.of(viewer)
+        # Spanning the window, this dock would get what height napari's layer controls leave.
+        areas = Qt.DockWidgetArea
+        workspace.window.setCorner(Qt.Corner.BottomLeftCorner, areas.LeftDockWidgetArea)
+        workspace.window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea)
         self.objects = ObjectPicker(workspace)
+        tip = "Frames between the spline's control points. More gives smoother curves."
+        self.spacing = spin_box(tip, 1, _WIDEST_SPACING, DEFAULT_SPACING)
+        self.spacing.setPrefix("Spacing ")
+        self.spacing.setMaximumWidth(125)
+        self.spacing.valueChanged.connect(self.invalidate)
+        self._delay_ms = delay_ms
         self.runner = workspace.new_runner()
         self.runner.failed.connect(self.show_note)
         workspace.labels_changed.connect(self.invalidate)
+        workspace.jobs.busy_changed.connect(self._make_way)
         workspace.chosen_changed.connect(self.invalidate)
-        workspace.document_changed.connect(self._start_afresh)
+        workspace.document_changed.connect(self.start_afresh)
 
     def sizeHint(self) -> QSize:
-        return QSize(700, 270)
+        return QSize(680, 280)
 
-    def lay_out(self, controls: list[QWidget], view: QWidget) -> None:
-        bar = row(self.objects, *controls[:-1])
-        bar.layout().addStretch()
-        bar.layout().addWidget(controls[-1])
+    def lay_out(self, controls: list[QWidget], text: Text, button: QWidget, view: QWidget) -> None:
+        bar = row(self.objects, *controls, text, button)
+        bar.layout().setStretchFactor(text, 1)
+        text.setWordWrap(False)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 0)
         layout.setSpacing(2)
@@ -60,6 +76,9 @@ class MotionDock(LiveWidget):
             with self.workspace.errors_shown():
                 self.runner.follow(self.work_for(document), self.show_result)
 
-    def _start_afresh(self) -> None:
+    def _make_way(self, busy: bool) -> None:
+        self.set_delay(_DELAY_DURING_JOB_MS if busy else self._delay_ms)
+
+    def start_afresh(self) -> None:
         self.runner.cancel()
         self.invalidate()

@@ -7,18 +7,22 @@ from superqt.utils import signals_blocked
 
 from napari_ltms.gui.widgets import MenuButton, tooltip
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.pipeline.analysis import CAMERA
 from napari_ltms.project.project import Project
 
 _SHOWN_BY_DEFAULT = 4
 _TIP = "Tick the objects to show. Picking a label on the canvas chooses it too."
 
 
-def shown_objects(project: Project, chosen: tuple[int, ...]) -> list[int]:
-    """The chosen objects that exist, or else the largest few, or else the camera."""
+def shown_objects(
+    project: Project, chosen: tuple[int, ...], among: list[int] | None = None
+) -> list[int]:
+    """The chosen objects that exist, or else the largest few `among` some, or else the camera."""
     objects = project.objects
-    largest = sorted(objects, key=lambda label: -int(objects[label].areas.sum()))
-    existing = [label for label in chosen if label == 0 or label in objects]
-    return existing or sorted(largest[:_SHOWN_BY_DEFAULT]) or [0]
+    candidates = objects.keys() if among is None else objects.keys() & among
+    largest = sorted(candidates, key=lambda label: -int(objects[label].areas.sum()))
+    existing = [label for label in chosen if label == CAMERA or label in objects]
+    return existing or sorted(largest[:_SHOWN_BY_DEFAULT]) or [CAMERA]
 
 
 class ObjectPicker(MenuButton):
@@ -40,7 +44,7 @@ class ObjectPicker(MenuButton):
             if document is None or document.clip is None:
                 return
             shown = shown_objects(document.analysed, self._workspace.chosen)
-            for label in (0, *document.analysed.objects):
+            for label in (CAMERA, *document.analysed.objects):
                 swatch = QPixmap(12, 12)
                 swatch.fill(QColor(document.colour(label)))
                 item = QListWidgetItem(QIcon(swatch), document.name(label), self.list)

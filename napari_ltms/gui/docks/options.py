@@ -26,6 +26,7 @@ def _choice(label: str, tip: str, choices: dict[str, str]) -> ComboBox:
 def _file(label: str, tip: str, pattern: str, placeholder: str) -> FileEdit:
     edit = FileEdit(label=label, tooltip=tooltip(tip), filter=pattern, nullable=True)
     edit.choose_btn.text = "…"
+    edit.line_edit.min_width = 40
     edit.line_edit.native.setPlaceholderText(placeholder)
     return edit
 

@@ -66,7 +66,6 @@ class SegmentDock(QWidget):
                 self.hint,
                 self.inputs,
                 row(self.segment_button, self.refine_button),
-                self.status,
                 heading("Inspect"),
                 self.views,
                 heading("Keep"),
@@ -75,6 +74,7 @@ class SegmentDock(QWidget):
                 folded("Adapt to this video", "Train on your footage, with no labels.", self.adapt),
             )
         )
+        layout.addWidget(self.status)
 
         workspace.settings = self.options.segment_settings
         self.adapt.adapted.connect(self._use_weights)

@@ -52,5 +52,6 @@ class ViewsPanel(QWidget):
         dims.ndisplay = 2 if dims.ndisplay == 3 else 3
 
     def _add_raw_segments(self) -> None:
-        assert self._workspace.document
-        self._workspace.add_derived(raw_segments_layer(self._workspace.document))
+        document = self._workspace.document
+        assert document
+        self._workspace.derived.add(raw_segments_layer(document), document)

@@ -30,6 +30,7 @@ class Series:
 class Panel:
     title: str
     series: tuple[Series, ...]
+    holds_zero: bool = True
 
 
 @dataclass(frozen=True)

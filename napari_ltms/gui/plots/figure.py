@@ -136,8 +136,8 @@ def _within(series: Series, x_limits: tuple[float, float]) -> Series:
 
 
 def _y_limits(panel: Panel, x_limits: tuple[float, float]) -> tuple[float, float]:
-    """Round limits that hold zero and the data."""
-    ends = [0.0]
+    """Round limits that hold the data."""
+    ends = [0.0] * panel.holds_zero
     for series in panel.series:
         y = _within(series, x_limits).y
         y = y[np.isfinite(y)]
@@ -145,13 +145,13 @@ def _y_limits(panel: Panel, x_limits: tuple[float, float]) -> tuple[float, float
             cut = _OUTLIER_PERCENT if series.mark in (Mark.DOTS, Mark.RINGS) else 0
             ends.extend(np.percentile(y, (cut, 100 - cut)))
     low, high = (min(ends), max(ends)) if any(ends) else (-1, 1)
-    ticks = _y_locator().tick_values(low, high)
-    margin = (ticks[1] - ticks[0]) / 8  # keeps a line at the limit off the panel's edge
+    ticks = _y_locator(6).tick_values(low, high)
+    margin = (ticks[1] - ticks[0]) / 4  # keeps a line at the limit off the panel's edge
     return float(ticks[0] - margin), float(ticks[-1] + margin)
 
 
-def _y_locator() -> MaxNLocator:
-    return MaxNLocator(3, steps=[1, 2, 5, 10])
+def _y_locator(intervals: int) -> MaxNLocator:
+    return MaxNLocator(intervals, steps=[1, 2, 5, 10])
 
 
 def _empty_figure(frame: _Frame) -> Figure:
@@ -167,7 +167,7 @@ def _empty_figure(frame: _Frame) -> Figure:
         axes.set(xlim=frame.x_limits, ylim=y_limits, facecolor=page.background)
         axes.set_title(title, color=page.text, pad=3, y=1, **_FONT)
         axes.xaxis.set_major_locator(MaxNLocator(max(2, int(width / 45)), integer=True))
-        axes.yaxis.set_major_locator(_y_locator())
+        axes.yaxis.set_major_locator(_y_locator(max(3, int(height / 30))))
         axes.yaxis.set_major_formatter("{x:g}")
         axes.tick_params(colors=page.text, labelsize=_FONT["fontsize"], length=2, pad=2)
         axes.spines[["top", "right"]].set_visible(False)

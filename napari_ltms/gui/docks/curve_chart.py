@@ -1,0 +1,95 @@
+"""The chart of the Motion curves dock."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
+from napari_ltms.motion.kinematics import PARAMETER_TERMS, PLAIN_TERMS, Units
+from napari_ltms.pipeline.analysis import Analysis, Model
+
+_THETA_ORDER = (0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11)
+"""The six terms of u in one row, and those of v under them."""
+_MARKS: dict[Model, LegendEntry] = {
+    "frame": LegendEntry("per frame", Mark.DOTS),
+    "spline": LegendEntry("spline", Mark.LINE),
+    "linear": LegendEntry("linear", Mark.DASHES),
+}
+_MOST_IN_LEGEND = 8
+_LONGEST_NAME = 18
+
+
+@dataclass(frozen=True)
+class View:
+    terms: tuple[str, ...] | None = PLAIN_TERMS
+    """None shows the 12 parameters."""
+    relative: bool = False
+
+
+@dataclass(frozen=True)
+class CurveSettings:
+    view: View
+    spacing: int
+    linear: bool
+    real_units: bool
+
+
+def frame_positions(length: int, units: Units) -> NDArray[np.floating]:
+    """Where each frame lies on the x axis."""
+    steps = np.ones(length) if units.intervals is None else units.intervals
+    return np.cumsum(steps) - steps
+
+
+def units_for(analysis: Analysis, settings: CurveSettings) -> Units:
+    """The 12 parameters are always in pixels and frames."""
+    return analysis.units if settings.real_units and settings.view.terms else Units()
+
+
+def motion_chart(
+    analysis: Analysis, objects: Mapping[int, LegendEntry], settings: CurveSettings
+) -> Chart:
+    """`objects` gives the name and the colour of each label to show."""
+    view, units = settings.view, units_for(analysis, settings)
+    x = frame_positions(analysis.project.shape[0], units)
+    models: list[Model] = ["frame", "spline", "linear"] if settings.linear else ["frame", "spline"]
+    marks = [_MARKS[model] for model in models]
+    if view.terms is None:
+        columns = list(_THETA_ORDER)
+        titles = [f"θ{column + 1}: {PARAMETER_TERMS[column]}" for column in columns]
+        marks.append(LegendEntry("control points (all in px/frame)", Mark.RINGS))
+    else:
+        columns = [PLAIN_TERMS.index(term) for term in view.terms]
+        against = " relative to camera" * view.relative
+        titles = [
+            f"{PLAIN_TERMS[column].replace('_', ' ').capitalize()}{against * (len(columns) == 1)}"
+            f" ({units.of_terms[column]})"
+            for column in columns
+        ]
+
+    def tables(label: int) -> Iterator[tuple[NDArray[np.floating], NDArray[np.floating], Mark]]:
+        for model in models:
+            curve = analysis.curve(label, model, settings.spacing)
+            if view.terms is None:
+                values = curve.thetas
+            else:
+                values = analysis.plain_terms(label, model, settings.spacing, view.relative, units)
+            yield x[curve.frames.start : curve.frames.stop], values, _MARKS[model].mark
+            if view.terms is None and model == "spline":
+                yield curve.control_frames, curve.control_thetas, Mark.RINGS
+
+    drawn = [(entry.colour, *table) for label, entry in objects.items() for table in tables(label)]
+    panels = tuple(
+        Panel(
+            title,
+            tuple(
+                Series(at, values[:, column], colour, mark) for colour, at, values, mark in drawn
+            ),
+        )
+        for title, column in zip(titles, columns, strict=True)
+    )
+    names = [LegendEntry(e.text[:_LONGEST_NAME], colour=e.colour) for e in objects.values()]
+    x_label = "Frame" if units.intervals is None else "Time (s)"
+    legend = (*names[:_MOST_IN_LEGEND], *marks)
+    return Chart(panels, x_label, (0, float(x[-1]) or 1), min(len(panels), 2), legend)

@@ -1,0 +1,145 @@
+"""The Motion curves dock."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from napari.viewer import Viewer
+from numpy.typing import NDArray
+
+from napari_ltms.gui.dialogs import ask_save_path, suggested_path
+from napari_ltms.gui.docks.curve_chart import (
+    CurveSettings,
+    View,
+    frame_positions,
+    motion_chart,
+    units_for,
+)
+from napari_ltms.gui.docks.motion import MotionDock
+from napari_ltms.gui.docks.objects import shown_objects
+from napari_ltms.gui.document import Document
+from napari_ltms.gui.plots.chart import Chart, LegendEntry
+from napari_ltms.gui.plots.figure import save_chart
+from napari_ltms.gui.plots.plot import Plot
+from napari_ltms.gui.widgets import Button, Choice, Text, check_box
+from napari_ltms.io.output import staged
+from napari_ltms.progress import Job
+
+_VIEWS = {
+    "Motion in image": View(),
+    "Motion vs camera": View(relative=True),
+    "Speed in image": View(("speed",)),
+    "Speed vs camera": View(("speed",), relative=True),
+    "12 parameters": View(None),
+}
+_SUFFIXES = (".png", ".svg", ".pdf")
+_FITTING_SECONDS = 1.5
+"""A long video is fitted in turns of this length, with the curves so far drawn in between."""
+_NO_CURVES = "There are no curves yet."
+
+
+@dataclass(frozen=True)
+class _Curves:
+    chart: Chart
+    positions: NDArray[np.floating]
+    unfitted: int
+
+
+class CurvesDock(MotionDock):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, delay_ms=10)
+        self.view = Choice("What to plot. 'vs camera' takes the camera's own motion away.", _VIEWS)
+        self.view.setMinimumContentsLength(13)
+        self.linear = check_box("Linear", "Also draw the model that is linear in time, dashed.")
+        self.real_units = check_box(
+            "Real units", "Use seconds and the pixel size, where the video has them."
+        )
+        self.fitting = Text()
+        self.save_button = Button(
+            "Save…", "Save what is in view as PNG, SVG or PDF.", self._ask_save
+        )
+        self.plot = Plot(
+            self.workspace.viewer,
+            self.workspace.new_runner(),
+            "Click to go to a frame. Scroll to zoom in time; double-click to see it all.",
+        )
+        self._positions: NDArray[np.floating] = np.zeros(0)
+        controls = [self.view, self.spacing, self.linear, self.real_units]
+        self.lay_out(controls, self.fitting, self.save_button, self.plot)
+        self.view.currentIndexChanged.connect(self.invalidate)
+        self.linear.toggled.connect(self.invalidate)
+        self.real_units.toggled.connect(self.invalidate)
+        self.plot.picked.connect(self._show_frame)
+        self.workspace.frame_changed.connect(self._move_cursor)
+        self.show_note(_NO_CURVES)
+
+    def work_for(self, document: Document) -> Callable[[], Job[_Curves]]:
+        chosen, frame, get_analysis = (
+            self.workspace.chosen,
+            self.workspace.frame,
+            document.analysis(),
+        )
+        settings = CurveSettings(
+            self.view.value,
+            self.spacing.value(),
+            self.linear.isChecked(),
+            self.real_units.isChecked(),
+        )
+
+        def work() -> Job[_Curves]:
+            analysis = yield from get_analysis
+            deadline = time.monotonic() + _FITTING_SECONDS
+            # An edit outdates its frame and the one before; those come first.
+            stale = sorted(analysis.stale_frames(), key=lambda other: other < frame - 1)
+            unfitted = 0
+            for progress in analysis.update(stale):
+                yield progress
+                unfitted = progress.total - progress.done
+                if time.monotonic() > deadline:
+                    break
+            objects = {
+                label: LegendEntry(document.name(label), colour=document.colour(label))
+                for label in shown_objects(analysis.project, chosen)
+            }
+            positions = frame_positions(analysis.project.shape[0], units_for(analysis, settings))
+            return _Curves(motion_chart(analysis, objects, settings), positions, unfitted)
+
+        return work
+
+    def show_result(self, result: _Curves) -> None:
+        self._positions = result.positions
+        self.plot.show_chart(result.chart)
+        self._move_cursor()
+        self.fitting.setText(f"{result.unfitted:,} left" if result.unfitted else "")
+        self.save_button.set_missing("Not all frames are fitted yet." if result.unfitted else None)
+        if result.unfitted:
+            self.invalidate()
+
+    def show_note(self, note: str) -> None:
+        self.plot.show_note(note)
+        self.fitting.setText("")
+        self.save_button.set_missing(_NO_CURVES)
+
+    def save(self, path: Path) -> None:
+        chart = self.plot.shown_chart
+        assert chart
+
+        def work() -> None:
+            with staged(path, overwrite=True) as fresh:
+                save_chart(chart, fresh)
+
+        self.workspace.run("Saving the curves", work, lambda _: self.workspace.say(f"Saved {path}"))
+
+    def _ask_save(self) -> None:
+        suggestion = suggested_path(self.workspace.clip, "-curves.png")
+        if path := ask_save_path(self, "Save the curves", suggestion, _SUFFIXES):
+            self.save(path)
+
+    def _move_cursor(self) -> None:
+        if self.workspace.frame < len(self._positions):
+            self.plot.move_cursor(float(self._positions[self.workspace.frame]))
+
+    def _show_frame(self, x: float) -> None:
+        self.workspace.show_frame(int(np.abs(self._positions - x).argmin()))
