@@ -27,32 +27,33 @@ def fit_spline(
     `parameters` is (T, 2, 6) and NaN in gaps, though not at either end; `moments` is (T, 6, 6).
     """
     present = np.isfinite(residual)
-    frames = np.arange(len(present))
     nearest = np.flatnonzero(present)[np.cumsum(present) - 1]
     target, moments = parameters[nearest].mT, moments[nearest]  # (T, 6, 2)
     floor = residual[nearest] ** 2 + SMOOTHING_PX**2
     anchored = moments + ANCHOR * np.eye(6)
-    pull, anchored = (anchored @ target).reshape(-1, 12), anchored.reshape(-1, 36)
 
     def distance(other: Doubles) -> Doubles:
         difference = other - target
         return np.einsum("tic,tic->t", difference, moments @ difference).clip(0)
 
-    basis = sparse_spline_basis(len(frames), spacing)
+    basis = sparse_spline_basis(len(present), spacing)
     count = basis.shape[1]
     pairs = [
         csr_array((basis[:, : count - lag] * basis[:, lag:]).T)
         for lag in range(min(SPLINE_REACH + 1, count))
     ]
     # A frame that is like neither of its neighbours starts with little weight.
-    previous, following = abs(frames - 1) % len(frames), frames[-1] - abs(frames[-2:][0] - frames)
-    gaps = np.minimum(distance(target[previous]), distance(target[following]))
+    beside = np.pad(target, ((1, 1), (0, 0), (0, 0)), "reflect")
+    gaps = np.minimum(distance(beside[:-2]), distance(beside[2:]))
+    control, values = np.zeros((count, 12)), np.zeros_like(target)
     for _ in range(STEPS):
         weights = np.where(present, areas, 1.0) / np.sqrt(floor + gaps)
         weights[~present] = GAP_WEIGHT * weights[present].min()
-        right = (basis.T @ (weights[:, None] * pull)).reshape(-1, 2)
-        bands = _bands(pairs, weights[:, None] * anchored)
-        control = solveh_banded(bands, right, lower=True, check_finite=False).reshape(count, 12)
+        weighted = weights[:, None, None] * anchored
+        pull = basis.T @ (weighted @ (target - values)).reshape(-1, 12)
+        bands = _bands(pairs, weighted.reshape(-1, 36))
+        change = solveh_banded(bands, pull.reshape(-1, 2), lower=True, check_finite=False)
+        control += change.reshape(count, 12)
         values = (basis @ control).reshape(-1, 6, 2)
         gaps = distance(values)
     values[~present] = np.nan
@@ -67,6 +68,7 @@ def _bands(pairs: list[csr_array], moments: Doubles) -> Doubles:
         columns[: count - lag, :, 6 * lag : 6 * lag + 6] = (pair @ moments).reshape(-1, 6, 6)
     bands = np.stack([columns[:, i, i : i + 6 * len(pairs)] for i in range(6)], 1)
     bands = bands.reshape(6 * count, -1).T
-    # Rounding must not make the matrix indefinite where weights differ by many orders.
+    # Damping, lest rounding make the matrix indefinite. Each step solves for a change, so it
+    # does not bias where they end.
     bands[0] *= 1 + 1e-12
     return bands

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from napari_ltms.errors import FileError
+from napari_ltms.errors import FileError, LtmsError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"LTMS", "big")
@@ -54,7 +54,9 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         raise FileError(path, _CAUSES.get(code, DAMAGED)) from error
-    except (zlib.error, ValueError, TypeError, LookupError) as error:
+    except FileError:
+        raise
+    except (zlib.error, ValueError, TypeError, LookupError, LtmsError) as error:
         raise FileError(path, DAMAGED) from error
 
 

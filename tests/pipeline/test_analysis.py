@@ -8,7 +8,9 @@ from napari_ltms.motion.model import model_flow
 from napari_ltms.motion.spline import sparse_spline_basis
 from napari_ltms.pipeline.analysis import CAMERA, Analysis
 from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.doubt import doubt_scores, model_fits, most_worth_fixing
 from napari_ltms.pipeline.opening import new_project
+from napari_ltms.pipeline.split import split_by_motion
 from napari_ltms.pipeline.tables import make_table
 from napari_ltms.progress import finish
 from napari_ltms.project.project import Project
@@ -134,3 +136,33 @@ def test_only_edited_frames_are_refitted_and_curves_reopen_without_flow(analysed
         for name, count in (("motion", 2 * T), ("control-points", 16)):
             table = finish(make_table(name, reopened))
             assert [len(row) for row in table.rows] == [len(table.header)] * count
+
+
+def test_doubt_marks_the_faulty_frames_and_keyframes_turn_the_suggestion_away(analysed):
+    labels = np.zeros((80, H, W), np.uint16)
+    labels[:, 20:40, 20:40] = 1
+    labels[58:64:2, 20:40, 40:70] = 1
+    analysis = analysed(np.zeros((80, H, W, 2)), labels)
+    doubt = doubt_scores(analysis)
+    assert doubt[:55].max() == 0
+    assert doubt[58:64:2].min() > 0.5
+    assert 58 <= (first := most_worth_fixing(analysis)) <= 62
+    assert most_worth_fixing(analysis, [first]) < 40
+    analysis.project.confirm(60)
+    assert doubt_scores(analysis)[60] == 0
+    assert most_worth_fixing(analysis) < 40
+    assert most_worth_fixing(analysis, range(80)) is None
+
+
+def test_splitting_by_motion_finds_the_same_part_in_every_window(analysed):
+    truth = np.zeros((30, H, W), np.uint16)
+    truth[:, 10:50, 10:60], truth[:, 10:50, 60:85] = 1, 2
+    flow = np.array([[0, 0], [2, 0], [-1, 3]])[truth]
+    analysis = analysed(flow, truth.clip(0, 1))
+    project, before = analysis.project, model_fits(analysis)[1]
+    assert finish(split_by_motion(project, analysis.clip, 1, "cpu")) == 2
+    assert (project.labels[:] == truth)[truth > 0].mean() > 0.97
+    finish(analysis.update())
+    assert model_fits(analysis)[1] < before / 5
+    assert project.undo().name == "Split by motion"
+    np.testing.assert_array_equal(project.labels, truth.clip(0, 1))
