@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +56,6 @@ class CurvesDock(MotionDock):
         self.real_units = check_box(
             "Real units", "Use seconds and the pixel size, where the video has them."
         )
-        self.fitting = Text()
         self.save_button = Button(
             "Save…", "Save what is in view as PNG, SVG or PDF.", self._ask_save
         )
@@ -66,8 +65,8 @@ class CurvesDock(MotionDock):
             "Click to go to a frame. Scroll to zoom in time; double-click to see it all.",
         )
         self._positions: NDArray[np.floating] = np.zeros(0)
-        controls = [self.view, self.spacing, self.linear, self.real_units]
-        self.lay_out(controls, self.fitting, self.save_button, self.plot)
+        controls = [self.view, self.spacing, self.linear, self.real_units, Text()]
+        self.lay_out(controls, self.save_button, self.plot)
         self.view.currentIndexChanged.connect(self.invalidate)
         self.linear.toggled.connect(self.invalidate)
         self.real_units.toggled.connect(self.invalidate)
@@ -104,7 +103,11 @@ class CurvesDock(MotionDock):
                 for label in shown_objects(analysis.project, chosen)
             }
             positions = frame_positions(analysis.project.shape[0], units_for(analysis, settings))
-            return _Curves(motion_chart(analysis, objects, settings), positions, unfitted)
+            chart = motion_chart(analysis, objects, settings)
+            if unfitted:
+                note = LegendEntry(f"Fitting: {unfitted:,} frames to go", colour="none")
+                chart = replace(chart, legend=(note, *chart.legend))
+            return _Curves(chart, positions, unfitted)
 
         return work
 
@@ -112,14 +115,12 @@ class CurvesDock(MotionDock):
         self._positions = result.positions
         self.plot.show_chart(result.chart)
         self._move_cursor()
-        self.fitting.setText(f"{result.unfitted:,} left" if result.unfitted else "")
         self.save_button.set_missing("Not all frames are fitted yet." if result.unfitted else None)
         if result.unfitted:
             self.invalidate()
 
     def show_note(self, note: str) -> None:
         self.plot.show_note(note)
-        self.fitting.setText("")
         self.save_button.set_missing(_NO_CURVES)
 
     def save(self, path: Path) -> None:

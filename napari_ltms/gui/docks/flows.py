@@ -40,13 +40,14 @@ class FlowsDock(MotionDock):
             {"Per frame": "frame", "Spline": "spline", "Linear": "linear"},
         )
         self.summary = Text()
+        self.summary.setWordWrap(False)
         self.add_button = MenuButton("Add as layer", "Show one of these flows on the canvas.")
         self.tiles = Tiles(
             "The composite takes each pixel from its own object's model. "
             "The residual is what it leaves unexplained."
         )
-        controls = [self.model, self.spacing, wheel_label(24)]
-        self.lay_out(controls, self.summary, self.add_button, self.tiles)
+        controls = [self.model, self.spacing, wheel_label(24), self.summary]
+        self.lay_out(controls, self.add_button, self.tiles)
         self.model.currentIndexChanged.connect(self._on_model_chosen)
         self.workspace.frame_changed.connect(self.postpone)
         self.runner.progressed.connect(self._show_progress)
@@ -111,6 +112,7 @@ class FlowsDock(MotionDock):
         model, spacing = self.model.value, self.spacing.value()
         layer = reconstruction_layer(document, part, model, spacing, limit)
         self.workspace.derived.add(layer, document)
+        document.layer.contour = document.layer.contour or 2  # filled masks would tint the flow
 
 
 def _tile(document: Document, flows: Reconstruction, part: FlowPart, limit: float) -> Tile:

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_ltms.gui.docks.objects import ObjectPicker
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.live import LiveWidget
-from napari_ltms.gui.widgets import Text, row, spin_box
+from napari_ltms.gui.widgets import row, spin_box
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.pipeline.analysis import DEFAULT_SPACING
 
@@ -46,10 +46,10 @@ class MotionDock(LiveWidget):
     def sizeHint(self) -> QSize:
         return QSize(680, 280)
 
-    def lay_out(self, controls: list[QWidget], text: Text, button: QWidget, view: QWidget) -> None:
-        bar = row(self.objects, *controls, text, button)
-        bar.layout().setStretchFactor(text, 1)
-        text.setWordWrap(False)
+    def lay_out(self, controls: list[QWidget], button: QWidget, view: QWidget) -> None:
+        """The last of the controls takes the spare width."""
+        bar = row(self.objects, *controls, button)
+        bar.layout().setStretchFactor(controls[-1], 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 0)
         layout.setSpacing(2)

@@ -1,0 +1,102 @@
+"""The curves and the reconstruction, on flow that is known exactly."""
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+
+from napari_ltms.flow.wheel import colour_flow
+from napari_ltms.gui.plots.chart import Mark
+from tests.gui.driving import FRAMES, SIZE, answer_dialogs, drag, settle, square_masks
+
+CAMERA, SQUARE = (-1, 0), (2, 4)
+
+
+@pytest.fixture
+def masks(workspace, tmp_path):
+    """A Labels layer of the user's own over flow alone. The square is absent in frames 4 and 5."""
+    labels = square_masks().astype(np.int32) * 7
+    labels[4:6] = 0
+    np.save(tmp_path / "flow.npy", np.where(labels[..., None], SQUARE, CAMERA).astype(np.float32))
+    workspace.viewer.open(tmp_path / "flow.npy", plugin="napari-ltms")
+    return workspace.viewer.add_labels(labels)
+
+
+def plotted(curves, panel, mark=Mark.LINE):
+    settle(curves.workspace)
+    return [one for one in curves.plot.chart.panels[panel].series if one.mark is mark]
+
+
+def test_curves_show_the_known_motion_in_each_view(workspace, masks, tmp_path, monkeypatch):
+    curves = workspace.open_dock("Motion curves")
+    (velocity_x,) = plotted(curves, 0)
+    gap = np.isin(np.arange(FRAMES), (4, 5))
+    np.testing.assert_allclose(velocity_x.y, np.where(gap, np.nan, 2), atol=0.01)
+    assert velocity_x.colour == "#{:02x}{:02x}{:02x}".format(
+        *(masks.get_color(7)[:3] * 255).round().astype(int)
+    )
+
+    curves.view.setCurrentText("Speed vs camera")
+    np.testing.assert_allclose(plotted(curves, 0)[0].y[~gap], 5, atol=0.01)
+
+    curves.objects.fill()
+    curves.objects.list.item(0).setCheckState(Qt.CheckState.Checked)
+    curves.view.setCurrentText("12 parameters")
+    curves.linear.setChecked(True)
+    camera, _ = plotted(curves, 0, Mark.DASHES)
+    np.testing.assert_allclose(camera.y, -1, atol=0.01)
+    for spacing, count in ((3, 5), (5, 4)):
+        curves.spacing.setValue(spacing)
+        assert len(plotted(curves, 11, Mark.RINGS)[0].x) == count
+
+    left, top, width, _ = curves.plot.picture.boxes[8]
+    spot = QPoint(round(left + width * 9 / (FRAMES - 1)), round(top))
+    QTest.mouseClick(curves.plot, Qt.MouseButton.LeftButton, pos=spot)
+    assert workspace.viewer.dims.current_step[0] == curves.plot.cursor_x == 9
+
+    answer_dialogs(monkeypatch, tmp_path / "curves.svg")
+    curves.save_button.click()
+    settle(workspace)
+    assert "Object 7" in (tmp_path / "curves.svg").read_text("utf-8")
+
+
+def test_curves_follow_strokes_and_undo_on_the_users_own_layer(workspace, masks):
+    curves = workspace.open_dock("Motion curves")
+    masks.mode, masks.selected_label, masks.brush_size = "paint", 7, 15
+    assert np.isnan(plotted(curves, 0, Mark.DOTS)[0].y[4])
+    workspace.show_frame(4)
+    drag(masks, [(4, 30, 20), (4, 30, 40)])
+    assert plotted(curves, 0, Mark.DOTS)[0].y[4] == pytest.approx(-1, abs=0.01)
+    workspace.show_frame(9)
+    masks.undo()
+    assert np.isnan(plotted(curves, 0, Mark.DOTS)[0].y[4])
+
+
+def test_reconstruction_and_its_layers_follow_the_frame_and_edits(workspace, masks):
+    flows = workspace.open_dock("Reconstructed flows")
+    workspace.show_frame(2)
+    settle(workspace)
+    tiles = {tile.caption: tile.pixels.astype(int) for tile in flows.tiles.tiles}
+    assert list(tiles) == ["Measured, frame 2", "Composite", "Residual", "Camera", "Object 7"]
+    measured = colour_flow(workspace.clip.flow(2, 3)[0], 4.5)
+    for name in ("Measured, frame 2", "Composite"):
+        np.testing.assert_allclose(tiles[name], measured, atol=2)
+    assert tiles["Residual"].min() > 252
+
+    flows.add_button.menu().actions()[2].trigger()
+    residual = workspace.viewer.layers["Residual flow"]
+    assert residual.data.shape == (FRAMES, *SIZE, 3)
+    masks.fill((2, 10, 10), 0)
+    settle(workspace)
+    np.testing.assert_allclose(residual.data.shown[10, 10], (3, 4), atol=0.1)
+    assert flows.tiles.tiles[2].pixels[10, 10].min() < 100
+    workspace.viewer.layers.remove(masks)
+    assert residual not in workspace.viewer.layers
+
+
+def test_tables_are_exported_from_the_users_own_layer(workspace, masks, tmp_path):
+    files = workspace.open_dock("Segment").files
+    files.format.setCurrentText("Tracks (CSV)")
+    files.export(tmp_path / "tracks.csv")
+    settle(workspace)
+    assert len((tmp_path / "tracks.csv").read_text("utf-8").splitlines()) == 1 + FRAMES - 2
