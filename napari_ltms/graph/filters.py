@@ -60,3 +60,11 @@ class EdgeAwareFilter:
                 lines[index].lerp_(lines[index + 1], pulls[index])
             values = swept.movedim(0, axis)
         return values.contiguous()
+
+
+def typical_height(values: Tensor) -> Tensor:
+    """The level (T, 1, 1, 1) of what stands out in each frame, be it large or small."""
+    squares = values.square()
+    return (values * squares).sum((1, 2, 3), keepdim=True) / (
+        squares.sum((1, 2, 3), keepdim=True) + 1e-20
+    )

@@ -5,8 +5,6 @@ chains, project on each set, and pool the projections as log-odds, which takes t
 normalising and lets any number of things stand out, or none.
 """
 
-from collections.abc import Callable
-
 from torch import Tensor
 
 from napari_ltms.graph.cells import CellSize, ColourCells
@@ -27,7 +25,7 @@ WINDOW_WEIGHT = 0.55
 NEARBY_WEIGHT = 0.85
 EDGE_WEIGHT = 1.1
 SURROUND_WEIGHT = -0.5
-SEMANTIC_WEIGHT = 0.8
+SEMANTIC_WEIGHT = 0.5
 
 SNAP_REACH = 3.0
 """Pixels of the working grid by which an outline may move to meet an edge."""
@@ -38,16 +36,14 @@ def log_odds(share: Tensor, floor: float = 0.02) -> Tensor:
     return ((share + floor) / (1 + floor - share)).log_()
 
 
-def find_foreground(
-    volume: Volume, evidence: Tensor, semantic: Callable[[Tensor], Tensor] | None = None
-) -> Tensor:
+def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = None) -> Tensor:
     """The probability (T, 1, H, W) of a moving thing, from the log-odds of its evidence.
 
-    `semantic` projects a probability on pretrained features.
+    `semantic` holds log-odds from pretrained features, which are heard again in every round.
     """
     window = ColourCells(volume.colours, WINDOW_COLOURS)
     nearby = ColourCells(volume.colours, NEARBY_COLOURS)
-    belief = evidence.sigmoid()
+    belief = (evidence if semantic is None else evidence + semantic).sigmoid()
     for _ in range(ROUNDS):
         spread = volume.chains.average(belief, CHAIN_DECAY)
         odds = (
@@ -58,7 +54,7 @@ def find_foreground(
             + SURROUND_WEIGHT * log_odds(blur(spread, SURROUND))
         )
         if semantic is not None:
-            odds += SEMANTIC_WEIGHT * log_odds(semantic(spread))
+            odds += SEMANTIC_WEIGHT * semantic
         belief = odds.sigmoid_()
     return belief
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from napari_ltms.graph.chains import Links, coordinates, in_view, length, sample
+from napari_ltms.graph.filters import typical_height
 from napari_ltms.graph.volume import Volume
 
 CHAIN_RADIUS = 7
@@ -88,10 +89,7 @@ def node_values(volume: Volume, masks: Tensor | None) -> Tensor:
     """
     motion = volume.forward - volume.cameras[0]
     speed = length(motion)
-    leading = speed.pow(3).sum((1, 2, 3), keepdim=True) / (
-        speed.square().sum((1, 2, 3), keepdim=True) + 1e-9
-    )
-    values = (speed / leading.clamp_min(0.05)).clamp_max(1)
+    values = (speed / typical_height(speed).clamp_min(0.05)).clamp_max(1)
     return values if masks is None else torch.cat([values, masks], 1)
 
 
@@ -99,10 +97,9 @@ def primary_object(volume: Volume, masks: Tensor | None = None) -> Tensor:
     """The share (T, 1, H, W) of the primary object. Any masks (T, C, H, W) add to the features."""
     graph = SpacetimeGraph(volume)
     features = graph.collect(node_values(volume, masks))
-    labels = leading_eigenvector(graph, features, features.new_ones(graph.shape)).clamp_min(0)
-    height = labels.pow(3).sum(1, keepdim=True) / (labels.square().sum(1, keepdim=True) + 1e-20)
-    share = 0.5 * labels / (OBJECT_LEVEL * height + 1e-20)
-    return share.clamp_max(1).view(-1, 1, *volume.size)
+    labels = leading_eigenvector(graph, features, features.new_ones(graph.shape))
+    labels = labels.clamp_min(0).view(-1, 1, *volume.size)
+    return (0.5 * labels / (OBJECT_LEVEL * typical_height(labels) + 1e-20)).clamp_max(1)
 
 
 def _follow(links: Links, direction: int, radius: int) -> list[tuple[int, Tensor, Tensor]]:

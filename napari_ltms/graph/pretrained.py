@@ -1,6 +1,8 @@
 """Fetching pretrained models by name, or finding them in a local folder."""
 
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -44,12 +46,25 @@ def fetch_model(name: str) -> Job[Path]:
     return (yield from _download(name))
 
 
-def load_model(kind: Any, folder: Path, device: torch.device, **options: Any) -> Any:
-    """A transformers model for inference. Only safetensors are read, so no code runs."""
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Keep its progress bars, and its remarks on the published configs, off the user's terminal."""
     from transformers.utils import logging
 
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@quiet_transformers()
+def load_model(kind: Any, folder: Path, device: torch.device, **options: Any) -> Any:
+    """A transformers model for inference. Only safetensors are read, so no code runs."""
     dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
     model, report = kind.from_pretrained(
         folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **options

@@ -1,7 +1,7 @@
 """SAM 2 on a small input: prompted by points and boxes, or by masks of other frames.
 
-The model was trained at 1024 pixels. A crop around the objects at 512 shows them about as
-large for a fifth of the cost, and makes attention to a remembered frame sixteen times cheaper.
+The model was trained at 1024 pixels. A crop around the objects at under half that shows them about as
+large for a sixth of the cost, and makes attention to a remembered frame far cheaper still.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from napari_ltms.errors import FileError
-from napari_ltms.graph.pretrained import load_model, standardise
+from napari_ltms.graph.pretrained import load_model, quiet_transformers, standardise
 
 PATCH = 16
 NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT, PADDING = 0, 1, 2, 3, -1
@@ -55,7 +55,8 @@ class Sam:
         """`size` is the side of the square input, a multiple of 32."""
         from transformers import AutoConfig, Sam2VideoModel
 
-        config = AutoConfig.from_pretrained(folder)
+        with quiet_transformers():
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.model_type != "sam2_video":
             raise FileError(folder, f"holds a '{config.model_type}' model, not SAM 2.")
         config.prompt_encoder_config.image_size = size
@@ -72,10 +73,15 @@ class Sam:
         fine = [model.mask_decoder.conv_s0(finest), model.mask_decoder.conv_s1(finer)]
         return Encoding(coarse, found.fpn_position_encoding[-1], fine)
 
-    def prompt(self, encoding: Encoding, points: Tensor, kinds: Tensor) -> Proposals:
-        """Masks for prompts of points (prompts, P, 2), as (x, y), of kinds (prompts, P)."""
+    def prompt(
+        self, encoding: Encoding, points: Tensor, kinds: Tensor, single: bool = False
+    ) -> Proposals:
+        """Masks for prompts of points (prompts, P, 2), as (x, y), of kinds (prompts, P).
+
+        `single` asks for the one reading that obeys every point, in place of three.
+        """
         coarse = encoding.coarse + self._model.no_memory_embedding.view(1, -1, 1, 1)
-        return self._decode(coarse, encoding, points, kinds)
+        return self._decode(coarse, encoding, points, kinds, single)
 
     def remember(self, encoding: Encoding, mask: Tensor) -> Memory:
         """`mask` (h, w) runs from 0 to 1 and covers the whole input."""
@@ -102,7 +108,12 @@ class Sam:
         return self._decode(coarse, encoding, torch.zeros(1, 1, 2), torch.full((1, 1), PADDING))
 
     def _decode(
-        self, coarse: Tensor, encoding: Encoding, points: Tensor, kinds: Tensor
+        self,
+        coarse: Tensor,
+        encoding: Encoding,
+        points: Tensor,
+        kinds: Tensor,
+        single: bool = False,
     ) -> Proposals:
         sparse, dense = self._model.prompt_encoder(
             input_points=points[None].float().to(self.device),
@@ -115,7 +126,7 @@ class Sam:
             image_positional_embeddings=self._places,
             sparse_prompt_embeddings=sparse,
             dense_prompt_embeddings=dense,
-            multimask_output=True,
+            multimask_output=not single,
             high_resolution_features=encoding.fine,
         )
         return Proposals(logits[0].float(), quality[0].float(), presence.flatten().float())

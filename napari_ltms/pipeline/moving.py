@@ -9,6 +9,7 @@ from torch import Tensor
 
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.flow.warp import resize_flow
+from napari_ltms.graph.dino import STRIDE, Dino, semantic_evidence
 from napari_ltms.graph.evidence import motion_evidence
 from napari_ltms.graph.filters import resize
 from napari_ltms.graph.foreground import find_foreground, snap_to_edges
@@ -40,10 +41,12 @@ class MovingCamera:
         clip: Clip,
         settings: SegmentSettings,
         device: torch.device,
-        masks: Callable[[int], Labels] | None = None,
+        dino: Dino | None,
+        masks: Callable[[int], Labels] | None,
     ) -> None:
         """`masks` gives a frame's labels, for GO-VOS to take as features."""
         self._clip, self._settings, self._device, self._masks = clip, settings, device, masks
+        self._dino = dino
         self.segments = None if settings.method == "govos" else LinkedSegments(settings, device)
 
     def observe(
@@ -66,7 +69,8 @@ class MovingCamera:
             yield progress
             evidence = motion_evidence(volume, 1 - masks[:, :1])
             yield progress
-            belief = find_foreground(volume, evidence)
+            semantic = yield from self._semantic(volume, images, evidence, progress)
+            belief = find_foreground(volume, evidence, semantic)
         yield progress
 
         foreground = self._threshold(belief[window.inner], images, window.inner)
@@ -85,6 +89,17 @@ class MovingCamera:
             for index in [window.frames.index(frame)]
         ]
         return Found(observations, raw)
+
+    def _semantic(
+        self, volume: Volume, images: Image | None, evidence: Tensor, progress: Progress
+    ) -> Job[Tensor | None]:
+        if self._dino is None or images is None:
+            return None
+        features = []
+        for image in images[::STRIDE]:
+            features.append(self._dino.describe(image_tensor(image[None], self._device)[0]))
+            yield progress
+        return semantic_evidence(volume, torch.stack(features), evidence)
 
     def _harden(self, masks: Tensor) -> Labels:
         if self._settings.raw:

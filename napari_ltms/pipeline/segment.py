@@ -1,165 +1,76 @@
-"""Segment: from a clip to objects in the project, window by window."""
-
-from collections.abc import Iterable
-from functools import partial
-
-import numpy as np
-import torch
-import torch.nn.functional as F
-from pydantic import BaseModel
+"""Segment: from a clip to objects in the project."""
 
 from napari_ltms.arrays import Labels
 from napari_ltms.devices import choose_device
-from napari_ltms.errors import LtmsError
-from napari_ltms.flow.warp import fill_unknown
+from napari_ltms.graph.dino import Dino
+from napari_ltms.graph.pretrained import fetch_model
+from napari_ltms.graph.sam import Sam
 from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.close_up import load_sam
 from napari_ltms.pipeline.drafting import drafting
-from napari_ltms.pipeline.moving import MovingCamera
-from napari_ltms.pipeline.still import StillCamera
-from napari_ltms.pipeline.volumes import enlarge_labels, graph_grid, region_mask, resize_labels
-from napari_ltms.pipeline.windows import Window, windows
+from napari_ltms.pipeline.search import Checkpoint, Search
+from napari_ltms.pipeline.sharpen import Sharpener
+from napari_ltms.pipeline.volumes import region_mask
+from napari_ltms.pipeline.windows import windows
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings, frame_range
-from napari_ltms.tracking.track import TrackRecord
-from napari_ltms.tracking.tracker import Observation, Tracker
-
-STAGE = "Segmenting"
-FRAMES_PER_CHECKPOINT = 16
-
-SAME_OBJECT = 0.3
-"""The overlap (IoU) at which a new object takes the id of one found before."""
-
-
-class Checkpoint(BaseModel):
-    next_frame: int
-    given: set[int] = set()
-    """Ids that this run has given to objects."""
-    tracks: list[TrackRecord] = []
-    raw_ids: list[int] = []
 
 
 def segment(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:
     """Find what moves. Cancelling keeps the frames that are done; an interrupted run resumes."""
     with drafting(project, clip, "Segment", settings) as draft:
-        yield from Segmentation(project, draft, clip, settings).run()
+        yield from run_stages(project, draft, clip, settings)
 
 
-class Segmentation:
-    def __init__(
-        self,
-        project: Project,
-        draft: Draft,
-        clip: Clip,
-        settings: SegmentSettings,
-        from_masks: bool = False,
-    ) -> None:
-        """With `from_masks`, GO-VOS takes the project's masks as features."""
-        if settings.raw and settings.method == "govos":
-            raise LtmsError("GO-VOS has no raw segments; they come from 'ltms' or 'direct'.")
-        self._project, self._draft, self._clip, self._settings = project, draft, clip, settings
-        self._frames = frame_range(settings.frames, clip.shape[0])
-        self._device = choose_device(settings.device)
-        self._region = region_mask(settings.roi, clip.shape[1:])
-        masks = draft.previous if from_masks else None
-        self._moving = MovingCamera(clip, settings, self._device, masks)
-        by_plate = clip.flow_source is None and settings.method != "govos" and not settings.raw
-        self._still = StillCamera(clip) if by_plate else None
-        self._state = Checkpoint(next_frame=self._frames.start)
-        if draft.state:
-            self._state = Checkpoint.model_validate_json(draft.state)
-        self._saved = self._state.next_frame
-        self._tracker = Tracker(self._name, [record.track() for record in self._state.tracks])
-        self._raw: dict[int, Labels] = {}
+def run_stages(
+    project: Project,
+    draft: Draft,
+    clip: Clip,
+    settings: SegmentSettings,
+    search: bool = True,
+    from_masks: bool = False,
+) -> Job[None]:
+    """Search for objects and, at quality `best`, sharpen them."""
+    frames = frame_range(settings.frames, clip.shape[0])
+    state = Checkpoint(next_frame=frames.start, next_to_sharpen=frames.start)
+    if draft.state:
+        state = Checkpoint.model_validate_json(draft.state)
+    sam = dino = None
+    if settings.quality == "best" and not settings.raw:
+        # Both are loaded first, so that a missing model is reported before any waiting.
+        sam = yield from load_sam(clip, settings.models, settings.device)
+        if search:
+            folder = yield from fetch_model(settings.models.features)
+            dino = Dino(folder, choose_device(settings.device))
+    if search:
+        yield from Search(project, draft, clip, settings, state, dino, from_masks).run()
+    if sam is not None:
+        yield from _sharpen(project, draft, clip, settings, state, sam)
 
-    def run(self) -> Job[None]:
-        remaining = range(self._state.next_frame, self._frames.stop)
-        yield self._progress(range(self._frames.start, remaining.start))
-        for window in windows(self._clip, remaining, self._settings.one_go):
-            if window.opens_shot:
-                yield from self._write(self._tracker.flush())
-                self._tracker = Tracker(self._name)
-            elif window.core.start == remaining.start:
-                self._continue_from(remaining.start - 1)
-            yield from self._segment(window)
-            yield self._checkpoint()
-        yield from self._write(self._tracker.flush())
-        yield self._checkpoint()
 
-    def _segment(self, window: Window) -> Job[None]:
-        images = self._clip.images(window.frames.start, window.frames.stop)
-        region = None
-        if self._region is not None:
-            region = resize_labels(self._region.view(np.uint8), self._clip.grid) > 0
-        observations: Iterable[Observation]
-        still = self._still
-        if (
-            still
-            and images is not None
-            and (yield from still.covers(window, images, self._progress()))
-        ):
-            observations = still.observe(window, images, region)
-        else:
-            found = yield from self._moving.observe(window, images, region, self._progress())
-            observations = found.observations
-            if found.segments is not None:
-                self._raw |= zip(window.core, found.segments + 1, strict=True)
-                if self._settings.raw:
-                    yield from self._write(
-                        zip(window.core, self._raw_ids()[found.segments], strict=True)
-                    )
-        for observation in observations:
-            yield from self._write(self._tracker.push(observation))
+def _sharpen(
+    project: Project,
+    draft: Draft,
+    clip: Clip,
+    settings: SegmentSettings,
+    state: Checkpoint,
+    sam: Sam,
+) -> Job[None]:
+    frames = frame_range(settings.frames, clip.shape[0])
+    region = region_mask(settings.roi, clip.shape[1:])
+    sharpener = Sharpener(project, clip, sam)
 
-    def _write(self, settled: Iterable[tuple[int, Labels]]) -> Job[None]:
-        for frame, labels in settled:
-            enlarged = enlarge_labels(labels, self._clip.shape[1:])
-            if self._region is not None:
-                enlarged = enlarged * self._region
-            self._draft.write(frame, enlarged, self._raw.pop(frame, None))
-            self._state.next_frame = frame + 1
-            if self._state.next_frame - self._saved >= FRAMES_PER_CHECKPOINT:
-                yield self._checkpoint()
+    def write(frame: int, labels: Labels) -> None:
+        draft.write(frame, labels if region is None else labels * region)
+        state.next_to_sharpen = frame + 1
+        draft.checkpoint(state.model_dump_json().encode())
 
-    def _checkpoint(self) -> Progress:
-        self._state.tracks = [TrackRecord.of(track) for track in self._tracker.known]
-        self._draft.checkpoint(self._state.model_dump_json().encode())
-        changed = range(self._saved, self._state.next_frame)
-        self._saved = changed.stop
-        return self._progress(changed)
+    def progress() -> Progress:
+        done = state.next_to_sharpen
+        latest = range(max(done - 1, frames.start), done)
+        return Progress("Sharpening", done - frames.start, len(frames), latest)
 
-    def _progress(self, changed: range = range(0)) -> Progress:
-        return Progress(STAGE, self._saved - self._frames.start, len(self._frames), changed)
-
-    def _continue_from(self, frame: int) -> None:
-        """Carry on the objects and segments that the frame before the first one has."""
-        clip = self._clip
-        labels = resize_labels(self._project.labels[frame], clip.grid)
-        images = clip.images(frame, frame + 1)
-        flow = partial(fill_unknown, clip.flow(frame, frame + 1)[0])
-        seen = Observation(frame, labels > 0, None if images is None else images[0], flow)
-        self._tracker.adopt(seen, labels)
-        self._state.given |= set(np.unique(labels).tolist())
-        if self._moving.segments is not None:
-            raw = resize_labels(self._project.raw_segments[frame], graph_grid(clip))
-            index = torch.from_numpy(raw.astype(np.int64) - 1).clamp(0, self._settings.k - 1)
-            masks = F.one_hot(index, self._settings.k).movedim(-1, 0).float()
-            self._moving.segments.remember(frame, masks.to(self._device))
-
-    def _raw_ids(self) -> Labels:
-        if not self._state.raw_ids:
-            self._state.raw_ids = [0, *(self._draft.new_id() for _ in range(self._settings.k - 1))]
-        return np.array(self._state.raw_ids, np.uint16)
-
-    def _name(self, frame: int, points: Labels) -> int:
-        """The id that an earlier run or the person gave this object, or else a new one."""
-        before = resize_labels(self._draft.previous(frame), self._clip.grid)
-        under = np.bincount(before[points[:, 1], points[:, 0]])
-        under[0] = 0
-        label = int(under.argmax())
-        union = len(points) + np.count_nonzero(before == label) - under[label]
-        if under[label] < SAME_OBJECT * union or label in self._state.given:
-            label = self._draft.new_id()
-        self._state.given.add(label)
-        return label
+    for window in windows(clip, range(state.next_to_sharpen, frames.stop)):
+        yield from sharpener.sharpen(window, write, progress)

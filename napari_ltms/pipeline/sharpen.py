@@ -1,0 +1,153 @@
+"""Sharpening rough masks with SAM 2.
+
+On keyframes each object's rough mask prompts SAM. Single answers are unsteady: now the rider, now
+the horse too. So no answer is used as it is. The most convincing ones become SAM's memory of the
+object, and every frame is segmented by recalling them, which makes the masks agree over time.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from napari_ltms.arrays import Labels, Mask
+from napari_ltms.graph.prompts import ask
+from napari_ltms.graph.sam import Memory, Sam
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.close_up import CloseUp, box_around
+from napari_ltms.pipeline.windows import Window
+from napari_ltms.progress import Job, Progress
+from napari_ltms.project.frame import Strength
+from napari_ltms.project.project import Project
+
+KEYFRAME_SPACING = 8
+LEAST_AGREEMENT = 0.3
+"""An answer that overlaps the rough mask less is about something else."""
+
+PERSONS_SCORE = 3.0
+"""Above any answer's, which is SAM's own score plus its agreement with the rough mask."""
+
+DISTANCE_COST = 0.004
+"""Score a frame: a nearer anchor is preferred to a slightly better one."""
+
+REMEMBERED_ANCHORS = 8
+MOST_RECALLED = 5
+"""With more objects they tend to look alike, and recall costs too much: each is prompted anew."""
+
+GAP = 12
+"""Frames. An object is looked for this far from where motion found it."""
+
+INCUMBENT_BONUS = 10.0
+"""Logits. Where two objects claim a pixel it keeps its id, so look-alikes are not swapped."""
+
+
+@dataclass(frozen=True)
+class Anchor:
+    frame: int
+    memory: Memory
+    score: float
+
+
+class Sharpener:
+    def __init__(self, project: Project, clip: Clip, sam: Sam) -> None:
+        self._project, self._clip, self._sam = project, clip, sam
+        self._anchors: dict[int, list[Anchor]] = {}
+
+    def sharpen(
+        self, window: Window, write: Callable[[int, Labels], None], progress: Callable[[], Progress]
+    ) -> Job[None]:
+        """Write sharper labels for each frame of a window's core."""
+        project, frames = self._project, window.core
+        areas = [
+            dict(summary.areas.tolist())
+            for summary in project.summaries[frames.start : frames.stop]
+        ]
+        spans: dict[int, list[int]] = {}
+        for frame, present in zip(frames, areas, strict=True):
+            for label in present:
+                spans.setdefault(label, []).append(frame)
+        self._anchors = {
+            label: [] if window.opens_shot else self._anchors.get(label, [])[-REMEMBERED_ANCHORS:]
+            for label in spans
+        }
+        recalling = max(map(len, areas)) <= MOST_RECALLED
+        close_ups: dict[int, CloseUp] = {}
+        for frame in self._keyframes(frames, spans) if recalling else ():
+            close_ups[frame] = self._close_up(frame, frames)
+            self._anchor(frame, close_ups[frame], list(areas[frame - frames.start]))
+            yield progress()
+
+        for frame in frames:
+            rough = project.labels[frame]
+            near = [
+                label for label, span in spans.items() if span[0] - GAP <= frame <= span[-1] + GAP
+            ]
+            if near:
+                close_up = close_ups.pop(frame, None) or self._close_up(frame, frames)
+                find = self._recall if recalling else self._prompt
+                found = {label: find(frame, close_up, label, rough) for label in near}
+                rough = _merge(close_up, found, rough)
+            write(frame, rough)
+            yield progress()
+
+    def _keyframes(self, frames: range, spans: dict[int, list[int]]) -> list[int]:
+        chosen = set(frames[KEYFRAME_SPACING // 2 :: KEYFRAME_SPACING])
+        chosen |= set([frame for frame in self._project.keyframes() if frame in frames][:8])
+        for span in spans.values():
+            if chosen.isdisjoint(span):
+                chosen.add(span[len(span) // 2])
+        return sorted(chosen & {frame for span in spans.values() for frame in span})
+
+    def _close_up(self, frame: int, frames: range) -> CloseUp:
+        # Frames ahead, as yet unsharpened, cover for one in which motion saw only a part.
+        around = [self._project.labels[t] > 0 for t in (frame - 1, frame, frame + 2) if t in frames]
+        box = box_around(around if self._project.labels[frame].any() else [], self._clip.shape[1:])
+        return CloseUp.of(self._sam, self._clip, frame, box)
+
+    def _anchor(self, frame: int, close_up: CloseUp, labels: list[int]) -> None:
+        rough = self._project.labels[frame]
+        settled: set[int] = set()
+        if self._project.keyframes().get(frame, Strength.GUESS) > Strength.ASSERTED:
+            said = self._project.guidance(frame)
+            settled = set(labels if said.confirmed else said.confirmed_objects)
+        for label in labels:
+            mask: Mask = rough == label
+            if label in settled:
+                self._anchors[label].append(Anchor(frame, close_up.remember(mask), PERSONS_SCORE))
+            elif (small := close_up.shrink(mask)).any():
+                answer = ask(self._sam, close_up.encoding, small)
+                if answer.agreement >= LEAST_AGREEMENT:
+                    memory = self._sam.remember(close_up.encoding, answer.logits > 0)
+                    score = answer.quality + answer.agreement
+                    self._anchors[label].append(Anchor(frame, memory, score))
+
+    def _recall(self, frame: int, close_up: CloseUp, label: int, _: Labels) -> Tensor | None:
+        anchors = self._anchors[label]
+        if not anchors:
+            return None
+        ranked = sorted(anchors, key=lambda a: DISTANCE_COST * abs(a.frame - frame) - a.score)
+        nearest = sorted(ranked[2:], key=lambda anchor: abs(anchor.frame - frame))[:1]
+        found = self._sam.recall(close_up.encoding, [a.memory for a in ranked[:2] + nearest], [])
+        return found.best()[0] if found.presence[0] > 0 else None
+
+    def _prompt(self, _: int, close_up: CloseUp, label: int, rough: Labels) -> Tensor | None:
+        if not (small := close_up.shrink(rough == label)).any():
+            return None
+        answer = ask(self._sam, close_up.encoding, small, thorough=False)
+        return answer.logits if answer.agreement >= 2 * LEAST_AGREEMENT else None
+
+
+def _merge(close_up: CloseUp, found: dict[int, Tensor | None], rough: Labels) -> Labels:
+    """SAM's masks, but the rough one for each object that SAM lost or mistook."""
+    answers = {label: logits for label, logits in found.items() if logits is not None}
+    labels = close_up.compose(answers, rough, INCUMBENT_BONUS)
+    for label in found:
+        old, new = rough == label, labels == label
+        if not old.any():
+            if np.count_nonzero(rough[new]) > 0.3 * np.count_nonzero(new):
+                labels[new] = rough[new]
+        elif np.count_nonzero(old & new) < 0.2 * np.count_nonzero(old):
+            labels[new] = 0
+            labels[old & (labels == 0)] = label
+    return labels
