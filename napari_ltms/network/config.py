@@ -17,7 +17,7 @@ class NetworkConfig(Settings):
     patch: int = Field(default=2, ge=1, le=4)
     """The side of the squares of pixels that the U-Net's first level takes as one."""
     channels: tuple[Annotated[int, Field(ge=4, le=256, multiple_of=4)], ...] = Field(
-        default=(32, 64, 128), min_length=1, max_length=4
+        default=(32, 48, 96), min_length=1, max_length=4
     )
     factorised: bool = True
     """Convolve in space and in time by turns, in place of 3x3x3."""

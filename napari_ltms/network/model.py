@@ -58,7 +58,7 @@ class MotionNetwork(nn.Module):
         with torch.no_grad(), torch.autocast(flow.device.type, enabled=False):
             features = F.pixel_unshuffle(flow_features(flow), self.config.patch)
         tokens, levels = self.unet.encode(features.movedim(2, -1).contiguous())
-        tokens = tokens + self.position(_coordinates(*tokens.shape[1:4], flow.device))
+        tokens = tokens + self.position(_coordinates(tokens))
 
         queries = self.queries[:k].expand(len(flow), -1, -1)
         memory = _normalised(tokens.flatten(1, 3))
@@ -86,9 +86,9 @@ def _claims(keys: Tensor, memory: Tensor) -> Tensor:
     return (keys @ memory.mT / keys.shape[-1] ** 0.5).softmax(1)
 
 
-def _coordinates(frames: int, height: int, width: int, device: torch.device) -> Tensor:
+def _coordinates(volume: Tensor) -> Tensor:
     """Time from -1 to 1 and sinusoids of position, (T, H, W, C), whatever the volume's size."""
-    axes = [(torch.arange(n, device=device) + 0.5) * (2 / n) - 1 for n in (frames, height, width)]
+    axes = [(torch.arange(n, device=volume.device) + 0.5) * (2 / n) - 1 for n in volume.shape[1:4]]
     t, y, x = torch.meshgrid(*axes, indexing="ij")
     angles = torch.stack([axis * torch.pi * wave for axis in (x, y) for wave in WAVES], -1)
     return torch.cat([t[..., None], angles.sin(), angles.cos()], -1)

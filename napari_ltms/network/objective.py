@@ -35,6 +35,9 @@ OBJECT_WIDTH = 2.0
 OBJECT_COST = 1.0
 """Nats a pixel. Keeps spare segments empty."""
 
+STRAY_LIKELIHOOD = 0.005
+"""Added for objects, so that fast flow which no model explains is not taken for background."""
+
 
 def typical_speed(flow: Tensor) -> Tensor:
     """The speed (B, 1, 1, 1, 1) of what moves, however little of the frame it covers."""
@@ -74,11 +77,10 @@ def _mixture_loss(flow: Tensor, masks: Tensor, basis: Tensor) -> Tensor:
         errors = residuals(flow, parameters).div_(width)
         errors[:, :, 1:] /= OBJECT_WIDTH
         likelihood = errors.add_(1).reciprocal_().square_().square_()
-        likelihood[:, :, 1:] *= math.exp(-OBJECT_COST) / OBJECT_WIDTH**2
-        floor = 1e-6 * likelihood.amax(2) + 1e-20
+        likelihood[:, :, 1:].mul_(math.exp(-OBJECT_COST) / OBJECT_WIDTH**2).add_(STRAY_LIKELIHOOD)
         # As the paper's division by the total flow does, let small objects count too.
         moving = 1 - closeness(length(flow[..., ::2, ::2]), 2 * width).mean((1, 2, 3, 4))
-    return -((masks * likelihood).sum(2) + floor).log().mean((1, 2, 3)) * (moving + 0.02).rsqrt()
+    return -((masks * likelihood).sum(2) + 1e-8).log().mean((1, 2, 3)) * (moving + 0.02).rsqrt()
 
 
 def _fit_in_turn(flow: Tensor, masks: Tensor, basis: Tensor, width: Tensor) -> Tensor:

@@ -14,15 +14,18 @@ from napari_ltms.motion.spline import spline_basis
 from napari_ltms.network.features import NOISE_FLOOR, length
 from napari_ltms.network.modes import around_mode, closeness
 
-ROUNDS = 3
+ROUNDS = 2
 
 WIDTH = 0.2
 """The error that one segment tolerates, as a share of the foreground's mean speed."""
 
-REACH = 2.5
+REACH = 1.7
 """Pixels of the halved grid, over which a segment attracts its surroundings."""
 
-COHESION = 2.0
+SEED_REACH = 0.45
+"""In half-frames: the size of the patch that a segment starts from."""
+
+COHESION = 1.5
 """The weight of that attraction, where the flow's own evidence weighs 4."""
 
 
@@ -50,10 +53,10 @@ def _seed(flow: Tensor, weights: Tensor, basis: Tensor, width: Tensor, count: in
     """First shares (1, T, count, h, w): each takes the heaviest motion left, where it is found."""
     claims = []
     for _ in range(count):
-        near = around_mode(flow, weights, width)
+        near = around_mode(flow, weights, 1.5 * width, SEED_REACH)
         control = fit_motion(flow, weights * near.square(), basis, steps=1)
         support = _blur(weights * near, 2 * REACH)
-        support = 1.5 * support / (support + 0.5 * support.amax() + 1e-20)
+        support = support / (support + 0.1 * support.amax() + 1e-20)
         claim = support * closeness(residuals(flow, frame_parameters(control, basis)), 2 * width)
         claims.append(claim.square() + 1e-12)
         weights = weights * (1 - claim) ** 3

@@ -14,14 +14,18 @@ from napari_ltms.io.files import reading
 from napari_ltms.io.output import staged
 from napari_ltms.network.augment import Example, augmented_batch, stack_examples
 from napari_ltms.network.config import MAX_SEGMENTS, TrainSettings
+from napari_ltms.network.features import remove_camera
 from napari_ltms.network.model import MotionNetwork
 from napari_ltms.network.objective import training_loss
 
 USUAL_K = 4
-OTHER_K_SHARE = 0.25
+OTHER_K_SHARE = 0.15
 
 WARM_UP = 30
-"""Steps. The learning rate then holds, and falls to zero over the second half of the run."""
+"""Steps over which the learning rate rises."""
+
+DECAY_SHARE = 0.8
+"""The last part of a run, over which it falls to zero. Long, since small batches are noisy."""
 
 CONSISTENCY_RAMP = 200
 """Steps over which the consistency term comes in, when training from scratch."""
@@ -69,7 +73,8 @@ class Run:
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():
             raise LtmsError(f"Training diverged at step {done + 1}. Lower the learning rate.")
-        rate = settings.learning_rate * min((done + 1) / WARM_UP, 1, 2 - 2 * done / settings.steps)
+        decay = (1 - done / settings.steps) / DECAY_SHARE
+        rate = settings.learning_rate * min((done + 1) / WARM_UP, 1, decay)
         for optimiser, share in zip(self._optimisers, (1, 0.5), strict=True):
             optimiser.param_groups[0]["lr"] = share * rate
             optimiser.step()
@@ -81,7 +86,7 @@ class Run:
         shown, target = stack_examples([example], self.device)
         with mixed_precision(self.device):
             logits = self.network(shown, self.settings.k or USUAL_K)
-        return training_loss(logits, target, self.settings).item()
+        return training_loss(logits, remove_camera(target), self.settings).item()
 
     def save(self, path: Path) -> None:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}

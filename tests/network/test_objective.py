@@ -60,7 +60,8 @@ def test_still_flow_gives_a_finite_gradient_towards_the_background():
 
 def test_augmentation_corrupts_some_inputs_and_never_the_targets(squares):
     shown, target = augmented_batch(squares * 4, np.random.default_rng(0), torch.device("cpu"))
-    assert ((length(target) > 2).sum((2, 3, 4)) == 36).all()
+    # The squares' flow is the same in every frame, so any corruption would show as a change.
+    assert target.diff(dim=1).abs().max() < 0.01 < target.abs().max()
     blank = length(shown).amax((2, 3, 4)) == 0
     assert blank.any()
     assert not blank.all(1).any()

@@ -82,7 +82,7 @@ def render(layers: Sequence[Layer], size: tuple[int, int], rng: np.random.Genera
     return Rendering(frames, labels, flow[:-1])
 
 
-def _paint(canvas: Picture, picture: Picture, source: NDArray[np.floating]) -> Picture:
+def _paint(canvas: Picture, picture: Picture, source: cv2.typing.MatLike) -> Picture:
     """Blend a picture, sampled at `source`, into the canvas. Returns where it is opaque."""
     endless = picture.shape[2] == 3
     border = cv2.BORDER_REFLECT if endless else cv2.BORDER_REPLICATE
