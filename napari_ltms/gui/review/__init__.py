@@ -1,0 +1,1 @@
+"""The Review dock: finding the frames and objects that need work, and correcting them."""

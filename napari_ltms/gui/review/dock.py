@@ -1,0 +1,196 @@
+"""The Review dock: find what is wrong, fix it in one frame, and carry the fix through time."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from napari.viewer import Viewer
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QVBoxLayout
+
+from napari_ltms.gui.live import LiveWidget
+from napari_ltms.gui.review.clicks import ClickTool
+from napari_ltms.gui.review.keyframes import KeyframePanel
+from napari_ltms.gui.review.keys import SHORTCUTS, ShortcutList, with_key
+from napari_ltms.gui.review.object_buttons import ObjectButtons
+from napari_ltms.gui.review.scores import Scores
+from napari_ltms.gui.review.table import ObjectTable
+from napari_ltms.gui.review.timeline import Timeline
+from napari_ltms.gui.status import JobStatus
+from napari_ltms.gui.widgets import Button, Text, column, heading, row
+from napari_ltms.gui.workspace import Workspace
+from napari_ltms.motion.frame_fit import Doubles
+from napari_ltms.project.frame import Strength
+
+REFRESH_MS = 150
+OUTLINE_PX = 2
+_NO_PROJECT = "Press Segment, or import masks, in the Segment dock first."
+_STATES = {
+    Strength.GUESS: "",
+    Strength.ASSERTED: ", edited",
+    Strength.OBJECTS_CONFIRMED: ", objects confirmed",
+    Strength.CONFIRMED: ", confirmed",
+}
+_TIPS = {
+    "jump": "Go to the frame whose correction would help most.",
+    "outline": "Switch between outlines and a filled overlay.",
+    "help": "List the shortcuts.",
+    "click": "Get a mask from clicks or a box, with SAM 2, which is downloaded on first use.",
+    "add": "Give the clicked mask the brush's label.",
+    "replace": "As Add, and erase that object from the rest of this frame.",
+    "clear": "Forget the clicks.",
+}
+
+
+class ReviewDock(LiveWidget):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(REFRESH_MS)
+        self.workspace = workspace = Workspace.of(napari_viewer)
+        self._keyframes: Mapping[int, Strength] = {}
+        self._missing: dict[str, str | None] = {}
+        self._checking = ""
+        self.scores = Scores(workspace, self)
+        self.clicks = ClickTool(workspace, self)
+        self.timeline, self.table = Timeline(workspace), ObjectTable(workspace)
+        self.edits, self.keyframes = ObjectButtons(workspace), KeyframePanel(workspace)
+        self.caption, self.click_hint = Text(), Text()
+        self.shortcuts = ShortcutList(self)
+        self.new_object = Button("New object", "Paint or click with a new id. Key: M", self._new_id)
+        self.buttons = self.keyframes.buttons | {
+            action: Button(text, with_key(_TIPS[action], action), on_click)
+            for action, text, on_click in (
+                ("jump", "Next to fix", self.scores.jump),
+                ("outline", "Outlines", self._toggle_outline),
+                ("help", "Shortcuts", self.shortcuts.show),
+                ("click", "Click to fix", self.clicks.toggle),
+                ("add", "Add", partial(self.clicks.accept, replacing=False)),
+                ("replace", "Replace", partial(self.clicks.accept, replacing=True)),
+                ("clear", "Clear", self.clicks.clear),
+            )
+        }
+        self._lay_out()
+        self._bind_keys()
+        self.scores.scored.connect(self._show_scores)
+        self.scores.progressed.connect(self._show_checking)
+        self.clicks.changed.connect(self._show_state)
+        workspace.document_changed.connect(self._start_afresh)
+        workspace.labels_changed.connect(self.invalidate)
+        workspace.jobs.busy_changed.connect(self.refresh)
+        workspace.chosen_changed.connect(self._show_state)
+        workspace.frame_changed.connect(self._show_state)
+        self._show_state()
+
+    def sizeHint(self) -> QSize:
+        return QSize(320, 600)
+
+    def _lay_out(self) -> None:
+        def buttons(*actions: str) -> list[Button]:
+            return [self.buttons[action] for action in actions]
+
+        self._clicking = column(self.click_hint, row(*buttons("add", "replace", "clear")))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 2, 6, 4)
+        layout.setSpacing(4)
+        for widget in (
+            self.caption,
+            self.timeline,
+            row(*buttons("jump", "outline", "help")),
+            self.table,
+            self.edits.widget,
+            heading("Correct this frame"),
+            row(self.buttons["click"], self.new_object),
+            self._clicking,
+            self.keyframes.widget,
+            JobStatus(self.workspace),
+        ):
+            layout.addWidget(widget, stretch=widget is self.table)
+
+    def _bind_keys(self) -> None:
+        viewer = self.workspace.viewer
+        steps = {"previous": partial(self._step, -1), "next": partial(self._step, 1)}
+
+        def bind(action: str, act: Callable[[], None] | None) -> None:
+            key = SHORTCUTS[action].key.replace("+", "-")
+            viewer.bind_key(key, act and (lambda _: act()), overwrite=True)
+
+        for action in SHORTCUTS:
+            bind(action, steps.get(action) or partial(self._press, action))
+        self.destroyed.connect(lambda: [bind(action, None) for action in SHORTCUTS])
+
+    def refresh(self) -> None:
+        self._read_project()
+        if not self.visibleRegion().isEmpty():
+            self.scores.refresh()
+        else:
+            self.invalidate()
+
+    def _read_project(self) -> None:
+        project = self.workspace.project
+        length, objects = (project.shape[0], project.objects) if project else (0, {})
+        self._keyframes = project.keyframes() if project else {}
+        self.timeline.show_project(length, objects, self._keyframes)
+        self.table.show_objects(objects)
+        self.keyframes.set_length(length)
+        self._show_state()
+
+    def _start_afresh(self) -> None:
+        self.scores.forget()
+        self._read_project()
+        self.invalidate()
+
+    def _show_scores(self, doubt: Doubles, fits: dict[int, float]) -> None:
+        self.timeline.show_doubt(doubt)
+        self.table.show_fits(fits)
+        self._show_state()
+
+    def _show_checking(self, line: str) -> None:
+        self._checking = line
+        self._show_state()
+
+    def _show_state(self) -> None:
+        workspace, clicks = self.workspace, self.clicks
+        no_project = None if workspace.project else _NO_PROJECT
+        no_video = None if workspace.clip and workspace.clip.video else "This needs the video."
+        no_mask = "Click an object first." if clicks.mask is None else None
+        missing = self.keyframes.missing(self._keyframes)
+        missing |= {"click": no_video, "add": no_mask, "replace": no_mask}
+        missing = {action: no_project or missing.get(action) for action in self.buttons}
+        missing["help"] = None
+        for action, button in self.buttons.items():
+            if action not in self._missing or missing[action] != self._missing[action]:
+                button.set_missing(missing[action])
+        self._missing = missing
+        self.new_object.set_missing(no_project)
+        self.edits.enable(no_project)
+        self.buttons["click"].setText("Stop clicking" if clicks.is_on else "Click to fix")
+        self._clicking.setVisible(clicks.is_on)
+        self.click_hint.setText(clicks.hint)
+        frame, doubt = workspace.frame, self.timeline.doubt
+        state = _STATES[self._keyframes.get(frame, Strength.GUESS)]
+        about = f"Frame {frame}{state}: doubt {doubt[frame]:.0%}" if frame < len(doubt) else ""
+        self.caption.setText(no_project or self._checking or about)
+
+    def _press(self, action: str) -> None:
+        """A key does what its button does, or says what is missing."""
+        self._read_project()
+        if missing := self._missing[action]:
+            self.workspace.warn(missing)
+        else:
+            self.buttons[action].click()
+
+    def _step(self, direction: int) -> None:
+        self._read_project()
+        ahead = [f for f in self._keyframes if (f - self.workspace.frame) * direction > 0]
+        if ahead:
+            self.workspace.show_frame(ahead[0] if direction > 0 else ahead[-1])
+
+    def _toggle_outline(self) -> None:
+        assert self.workspace.document
+        layer = self.workspace.document.layer
+        layer.contour, layer.opacity = (0, 0.5) if layer.contour else (OUTLINE_PX, 1.0)
+
+    def _new_id(self) -> None:
+        assert self.workspace.document
+        layer = self.workspace.document.layer
+        layer.select_new_label()
+        self.workspace.viewer.layers.selection.active = layer
+        self.workspace.say(f"Paint or click the new object; its id is {layer.selected_label}.")

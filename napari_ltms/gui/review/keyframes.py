@@ -1,0 +1,119 @@
+"""Confirming frames, and spreading the keyframes through the video."""
+
+from collections.abc import Collection
+from functools import partial
+
+from qtpy.QtWidgets import QWidget
+
+from napari_ltms.gui.review.keys import with_key
+from napari_ltms.gui.review.object_buttons import chosen_objects
+from napari_ltms.gui.widgets import Button, Choice, column, folded, form, row, spin_box
+from napari_ltms.gui.workspace import Workspace
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.progress import Job
+from napari_ltms.project.project import Project
+from napari_ltms.settings import PropagateSettings
+
+_TIPS = {
+    "confirm": "Say that this whole frame is right. No automatic step will change it.",
+    "confirm_objects": "Say that the chosen objects are right in this frame, or rightly absent.",
+    "release": "Let automatic steps change this frame again. Its masks stay as they are.",
+    "propagate": "Carry what you drew and confirmed to the other frames, nearest first.",
+}
+
+
+class KeyframePanel:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._length = 0
+        self.buttons = {
+            action: Button(text, with_key(_TIPS[action], action), on_click)
+            for action, text, on_click in (
+                ("confirm", "Confirm frame", lambda: self._confirm(None)),
+                (
+                    "confirm_objects",
+                    "Confirm object",
+                    lambda: self._confirm(chosen_objects(workspace)),
+                ),
+                ("release", "Release", self._release),
+                ("propagate", "Propagate", self._propagate),
+            )
+        }
+        self.quality = Choice(
+            "Best uses pretrained models, which are downloaded on first use.",
+            {"Fast": "fast", "Best": "best"},
+        )
+        self.only_chosen = Choice(
+            "Which objects to propagate.", {"All objects": False, "Chosen objects": True}
+        )
+        self.first = spin_box("The first frame that Propagate may change.")
+        self.last = spin_box("The last frame that Propagate may change.")
+        *confirming, propagate = self.buttons.values()
+        limits = form(("Objects", self.only_chosen), ("Frames", row(self.first, self.last)))
+        self.widget: QWidget = column(
+            row(*confirming),
+            row(propagate, self.quality),
+            folded("Limit Propagate", "To some objects, or to a range of frames.", limits),
+        )
+
+    def set_length(self, length: int) -> None:
+        if length != self._length:
+            self._length = length
+            for box, value in ((self.first, 0), (self.last, length - 1)):
+                box.setRange(0, max(length - 1, 0))
+                box.setValue(value)
+
+    def missing(self, keyframes: Collection[int]) -> dict[str, str | None]:
+        """What each button lacks, given a project."""
+        workspace = self._workspace
+        no_clip = None if workspace.clip else "Find the video first, in the Segment dock."
+        no_keyframe = None if keyframes else "Paint, click or confirm a frame first."
+        return {
+            "confirm": None,
+            "confirm_objects": None if chosen_objects(workspace) else "Choose an object first.",
+            "release": None if workspace.frame in keyframes else "This frame is not a keyframe.",
+            "propagate": workspace.busy_reason or no_clip or no_keyframe,
+        }
+
+    def _confirm(self, objects: list[int] | None) -> None:
+        workspace = self._workspace
+        assert workspace.project
+        with workspace.errors_shown():
+            workspace.project.confirm(workspace.frame, objects)
+            what = "Frame" if objects is None else "The chosen objects in frame"
+            workspace.say(f"{what} {workspace.frame}: confirmed.")
+
+    def _release(self) -> None:
+        workspace = self._workspace
+        assert workspace.project
+        with workspace.errors_shown():
+            workspace.project.release(workspace.frame)
+            workspace.say(f"Frame {workspace.frame} is a guess again.")
+
+    def _propagate(self) -> None:
+        workspace = self._workspace
+        project, clip = workspace.project, workspace.clip
+        assert project
+        assert clip
+        objects = tuple(filter(None, workspace.chosen)) if self.only_chosen.value else None
+        if objects == ():
+            workspace.warn("Choose the objects to propagate, or take the limit off.")
+            return
+        with workspace.errors_shown():
+            shared = workspace.settings()
+            settings = PropagateSettings(
+                quality=self.quality.value,
+                objects=objects,
+                frames=(self.first.value(), self.last.value() + 1),
+                device=shared.device,
+                models=shared.models,
+            )
+            done = "Propagated. Ctrl+Z undoes it."
+            work = partial(_propagate, project, clip, settings)
+            workspace.run("Propagate", work, lambda _: workspace.say(done))
+
+
+def _propagate(project: Project, clip: Clip, settings: PropagateSettings) -> Job[None]:
+    from napari_ltms.pipeline.propagate import propagate
+
+    return propagate(project, clip, settings)

@@ -1,0 +1,84 @@
+"""Merge, split, swap and delete, for the objects chosen in the table."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qtpy.QtWidgets import QWidget
+
+from napari_ltms.gui.widgets import Button, MenuButton, row
+from napari_ltms.gui.workspace import Workspace
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.progress import Job
+from napari_ltms.project import object_edits
+from napari_ltms.project.project import Project
+
+
+def chosen_objects(workspace: Workspace) -> list[int]:
+    project = workspace.project
+    return [label for label in workspace.chosen if project and label in project.objects]
+
+
+class ObjectButtons:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.merge = Button("Merge", "Join the chosen objects into the first chosen.", self._merge)
+        self.split = MenuButton("Split", "Divide the chosen object in two.")
+        self.split.add("By motion", self._split_by_motion)
+        self.split.add("From this frame on", self._split_from_here)
+        self.swap = Button("Swap", "Exchange two objects' ids from this frame on.", self._swap)
+        self.delete = MenuButton("Delete", "Make the chosen objects background.")
+        self.delete.add("In all frames", lambda: self._delete(0))
+        self.delete.add("From this frame on", lambda: self._delete(workspace.frame))
+        self.widget: QWidget = row(self.merge, self.split, self.swap, self.delete)
+
+    def enable(self, missing: str | None) -> None:
+        count = len(chosen_objects(self._workspace))
+        missing = missing or self._workspace.busy_reason
+        for button, is_ready, what in (
+            (self.merge, count >= 2, "two or more objects in the table, with Ctrl+click"),
+            (self.split, count == 1, "one object in the table"),
+            (self.swap, count == 2, "two objects in the table, with Ctrl+click"),
+            (self.delete, count >= 1, "an object in the table"),
+        ):
+            button.set_missing(missing or (None if is_ready else f"Choose {what}."))
+
+    def _merge(self) -> None:
+        chosen = chosen_objects(self._workspace)
+        self._run("Merge", object_edits.merge, chosen, chosen[0])
+
+    def _split_by_motion(self) -> None:
+        workspace = self._workspace
+        if workspace.clip is None:
+            workspace.warn("Splitting by motion needs the video. Find it in the Segment dock.")
+            return
+        with workspace.errors_shown():
+            label, device = chosen_objects(workspace)[0], workspace.settings().device
+            self._run("Split by motion", _split_by_motion, workspace.clip, label, device)
+
+    def _split_from_here(self) -> None:
+        label = chosen_objects(self._workspace)[0]
+        self._run("Split", object_edits.split_from, label, self._workspace.frame)
+
+    def _swap(self) -> None:
+        self._run(
+            "Swap", object_edits.swap, *chosen_objects(self._workspace), self._workspace.frame
+        )
+
+    def _delete(self, start: int) -> None:
+        self._run("Delete", object_edits.delete, chosen_objects(self._workspace), start)
+
+    def _run(self, title: str, edit: Callable[..., Any], *arguments: object) -> None:
+        workspace = self._workspace
+
+        def report(new_id: int | None) -> None:
+            workspace.choose([*chosen_objects(workspace), *([new_id] if new_id else [])])
+            workspace.say(f"{title}: done. Ctrl+Z undoes it.")
+
+        workspace.run(title, partial(edit, workspace.project, *arguments), report)
+
+
+def _split_by_motion(project: Project, clip: Clip, label: int, device: str) -> Job[int]:
+    from napari_ltms.pipeline.split import split_by_motion
+
+    return split_by_motion(project, clip, label, device)

@@ -1,0 +1,89 @@
+"""Keeps the doubt scores and the fits up to date in the background, and suggests frames."""
+
+import time
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import QObject, Signal
+
+from napari_ltms.gui.workspace import Workspace
+from napari_ltms.motion.frame_fit import Doubles
+from napari_ltms.pipeline.analysis import Analysis, analysis_of
+from napari_ltms.pipeline.doubt import doubt_scores, model_fits, most_worth_fixing
+from napari_ltms.progress import Progress
+
+PARTIAL_SCORES_S = 1.0
+"""How often the timeline is redrawn while a long video is being fitted."""
+
+
+class Scores(QObject):
+    scored = Signal(object, object)
+    """The doubt of each frame, and the fit of each object."""
+    progressed = Signal(str)
+    """A line on how far the fitting is; empty when it is not running."""
+
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self._analysis: Analysis | None = None
+        self._passed: list[int] = []
+        self._scored_at = 0.0
+        self._fitter, self._scorer, self._jumper = (workspace.new_runner() for _ in range(3))
+        self._fitter.progressed.connect(self._show_partial)
+        self._fitter.busy_changed.connect(self._end_progress)
+
+    def forget(self) -> None:
+        """Drop all that was about other masks."""
+        for runner in (self._fitter, self._scorer, self._jumper):
+            runner.cancel()
+        self._analysis, self._passed = None, []
+        self.scored.emit(np.zeros(0), {})
+
+    def refresh(self) -> None:
+        workspace = self._workspace
+        if workspace.project is None:
+            return
+        self._analysis = self._analysis or analysis_of(workspace.project, workspace.clip)
+        self._score()
+        # A running job needs the cores, and is about to change the masks anyway.
+        if workspace.jobs.busy:
+            self._fitter.cancel()
+            self._passed = []
+        elif workspace.clip and workspace.project.objects:
+            self._fitter.start(self._analysis.update, lambda _: self._score())
+
+    def jump(self) -> None:
+        """Go to the frame most worth fixing, among those not suggested since the last job."""
+        self.refresh()
+        if self._analysis:
+            self._jumper.start(
+                partial(most_worth_fixing, self._analysis, self._passed[:]), self._go
+            )
+
+    def _go(self, frame: int | None) -> None:
+        if frame is None:
+            self._passed = []
+            self._workspace.say("Every frame is a keyframe, or has been suggested.")
+        else:
+            self._passed.append(frame)
+            self._workspace.show_frame(frame)
+            self._workspace.say(f"Frame {frame}: fix it, or confirm it if it is right.")
+
+    def _score(self) -> None:
+        self._scored_at = time.monotonic()
+        if self._analysis:
+            self._scorer.follow(
+                partial(_scores, self._analysis), lambda both: self.scored.emit(*both)
+            )
+
+    def _show_partial(self, progress: Progress) -> None:
+        if time.monotonic() - self._scored_at > PARTIAL_SCORES_S:
+            self.progressed.emit(f"Checking frames: {progress.done:,} of {progress.total:,}")
+            self._score()
+
+    def _end_progress(self) -> None:
+        self.progressed.emit("")
+
+
+def _scores(analysis: Analysis) -> tuple[Doubles, dict[int, float]]:
+    return doubt_scores(analysis), model_fits(analysis)

@@ -1,0 +1,174 @@
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox
+
+from napari_ltms.gui.review.keys import SHORTCUTS
+from napari_ltms.gui.review.table import CLASS, FIT, FRAMES, NAME
+from napari_ltms.progress import Progress
+from napari_ltms.project.frame import Strength
+from tests.gui.driving import SIZE, drag, settle, square_masks
+from tests.project.editing import write
+
+
+@pytest.fixture
+def masks():
+    masks = square_masks()
+    masks[3:9, 30:40, 40:50] = 2
+    return masks
+
+
+@pytest.fixture
+def review(workspace, dock, masks):
+    write(dock.ensure_project().project, masks)
+    review = workspace.open_dock("Review")
+    settle(workspace)
+    return review
+
+
+@pytest.fixture
+def press(qtbot, workspace):
+    def press(key, widget=None, modifier=Qt.KeyboardModifier.NoModifier):
+        qtbot.keyClick(widget or workspace.viewer.window._qt_viewer, key, modifier)
+        settle(workspace)
+
+    return press
+
+
+def cell(review, row, column):
+    return review.table.rows.index(row, column)
+
+
+def click_row(qtbot, review, row, modifier=Qt.KeyboardModifier.NoModifier):
+    place = review.table.visualRect(cell(review, row, FRAMES)).center()
+    qtbot.mouseClick(review.table.viewport(), Qt.MouseButton.LeftButton, modifier, place)
+
+
+def test_without_masks_every_key_says_what_to_do_and_the_dock_fits(workspace, press):
+    review = workspace.open_dock("Review")
+    for key in "jscgaru,.o":
+        press(key)
+    assert "Segment" in workspace.message[0]
+    assert review.minimumSizeHint().height() < 600
+    assert review.minimumSizeHint().width() < 360
+    for control in review.findChildren((QAbstractButton, QComboBox, QAbstractSpinBox)):
+        assert control.toolTip() or review.table.isAncestorOf(control)
+    assert set(review.buttons) <= set(SHORTCUTS)
+
+
+def test_the_table_follows_and_edits_the_objects(qtbot, workspace, review, masks, press):
+    project, layer = workspace.project, workspace.document.layer
+    assert cell(review, 1, FRAMES).data() == "3\N{EN DASH}8"
+    assert float(cell(review, 0, FIT).data()) < 1
+    click_row(qtbot, review, 1)
+    assert (workspace.chosen, layer.selected_label, workspace.frame) == ((2,), 2, 3)
+    review.table.rows.setData(cell(review, 1, NAME), "<b>ant")
+    review.table.rows.setData(cell(review, 1, CLASS), "insect")
+    workspace.show_frame(6)
+    review.edits.split.menu().actions()[1].trigger()
+    settle(workspace)
+    assert workspace.chosen == (2, 3)
+    assert [cell(review, row, CLASS).data() for row in range(3)] == ["", "insect", "insect"]
+    review.edits.merge.click()
+    settle(workspace)
+    assert cell(review, 1, NAME).data() == "<b>ant"
+    np.testing.assert_array_equal(project.labels, masks)
+    click_row(qtbot, review, 0, Qt.KeyboardModifier.ControlModifier)
+    review.edits.swap.click()
+    settle(workspace)
+    assert (project.labels[5, 35, 45], project.labels[6, 35, 45]) == (2, 1)
+    review.edits.delete.menu().actions()[0].trigger()
+    settle(workspace)
+    assert review.table.rows.rowCount() == 0
+    press("z", review.table, Qt.KeyboardModifier.ControlModifier)
+    assert review.table.rows.rowCount() == 2
+
+
+def test_the_loop_by_keyboard(qtbot, workspace, review, press):
+    project, timeline = workspace.project, review.timeline
+    assert timeline.doubt[2] > timeline.doubt[0]
+    press("g")
+    assert "confirm a frame first" in workspace.message[0]
+    press("j")
+    first = workspace.frame
+    press("c", review.table)
+    assert project.keyframes() == {first: Strength.CONFIRMED}
+    assert timeline.doubt[first] == 0
+    press("j")
+    assert workspace.frame != first
+    place = QPoint(round(timeline.x_of(11.5)), 5)
+    qtbot.mouseClick(timeline, Qt.MouseButton.LeftButton, pos=place)
+    workspace.choose([1])
+    press("C", modifier=Qt.KeyboardModifier.ShiftModifier)
+    assert project.keyframes()[11] == Strength.OBJECTS_CONFIRMED
+    press(",")
+    press("u")
+    assert (workspace.frame, list(project.keyframes())) == (first, [11])
+    press("o")
+    assert workspace.document.layer.contour > 0
+
+
+def test_propagate_carries_a_painted_object_within_the_range(workspace, review, press):
+    project = workspace.project
+    workspace.show_frame(5)
+    project.paint(5, np.ones((14, 14), bool), 7, (30, 8))
+    review.keyframes.last.setValue(7)
+    press("g")
+    assert project.undo_name == "Propagate"
+    assert 4 in project.objects[7].frames
+    assert project.objects[7].span.stop <= 8
+
+
+class BoxClicker:
+    """Stands in for SAM 2: the box, or 9 px around each positive click less the negative ones."""
+
+    encoded = ()
+
+    def __init__(self, *_):
+        pass
+
+    def prepare(self, frame):
+        BoxClicker.encoded += (frame,)
+        yield Progress("Reading the frame", 0, 1)
+
+    def mask(self, frame, points, box):
+        mask = np.zeros(SIZE, bool)
+        if box:
+            mask[round(box[1]) : round(box[3]), round(box[0]) : round(box[2])] = True
+        for x, y, positive in points:
+            mask[round(y) - 4 : round(y) + 5, round(x) - 4 : round(x) + 5] = positive
+        return mask
+
+
+def test_clicks_are_previewed_and_stored_only_when_accepted(
+    workspace, review, masks, press, monkeypatch
+):
+    monkeypatch.setattr("napari_ltms.pipeline.click.Clicker", BoxClicker)
+    project, layer, layers = workspace.project, workspace.document.layer, workspace.viewer.layers
+    count = len(layers)
+    press("s")
+    workspace.show_frame(4)
+    settle(workspace)
+    assert BoxClicker.encoded[-1] == 4
+    drag(layer, [(4, 30, 10)])
+    settle(workspace)
+    assert review.clicks.mask.sum() == 81
+    assert project.undo_name == "Segment"
+    press("a")
+    assert (project.labels[4] == 1).sum() == 256 + 81
+    drag(layer, [(4, 5, 30), (4, 15, 50)])
+    settle(workspace)
+    press("r")
+    assert (project.labels[4] == 1).sum() == (project.labels[4, 5:15, 30:50] == 1).sum() == 200
+    drag(layer, [(4, 30, 10)])
+    workspace.show_frame(5)
+    settle(workspace)
+    assert review.clicks.mask is None
+    layer.mode = "paint"
+    assert (review.clicks.is_on, len(layers), layers.selection.active) == (False, count, layer)
+    project.undo(), project.undo()
+    np.testing.assert_array_equal(project.labels, masks)
+    press("s")
+    layers.remove(layer)
+    settle(workspace)
+    assert (review.clicks.is_on, len(layers)) == (False, count - 1)
