@@ -1,6 +1,7 @@
 """What the docks of one viewer share: the masks in hand, the chosen objects and the job."""
 
 import atexit
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -69,17 +70,21 @@ class Workspace(QObject):
         """Gives what is chosen in the Segment dock."""
         self._job_document: Document | None = None
         self.derived = DerivedLayers(viewer, self)
+        self._readers: list[JobRunner] = []
         self._runners: list[JobRunner] = []
-        self.jobs = JobRunner(self)
+        self.jobs = self.new_runner(reads_documents=False)
         """For what the user waits on. Start such work with `run`."""
-        self.jobs.failed.connect(self.warn)
+        # A full collection of napari's and torch's objects would stall the window for 0.25 s.
+        self.jobs.busy_changed.connect(lambda busy: gc.freeze() if busy else gc.unfreeze())
         self.jobs.cancelled.connect(lambda: self.say(f"{self.job_title} was cancelled."))
-        self.legend = FlowLegend(viewer, viewer.window._qt_viewer.canvas.native)
+        self._canvas = viewer.window._qt_viewer.canvas.native
+        self.legend = FlowLegend(viewer, self._canvas)
         self.space_time = SpaceTimeView(viewer, self.new_runner(), self.say)
 
         for layer in viewer.layers:
             self._take_in(layer)
         viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removing.connect(self._on_removing)
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.selection.events.active.connect(self._follow_selection)
         viewer.dims.events.point.connect(self._follow_slider)
@@ -99,11 +104,16 @@ class Workspace(QObject):
     def clip(self) -> Clip | None:
         return self.document.clip if self.document else None
 
-    def new_runner(self) -> JobRunner:
-        """A runner for quiet background work. It reports errors, and stops with the window."""
+    def new_runner(self, reads_documents: bool = True) -> JobRunner:
+        """A runner for quiet background work. It reports errors, and stops with the window.
+
+        If it `reads_documents`, its work is also cancelled when one is released.
+        """
         runner = JobRunner(self)
         runner.failed.connect(self.warn)
         self._runners.append(runner)
+        if reads_documents:
+            self._readers.append(runner)
         return runner
 
     def run(
@@ -148,7 +158,7 @@ class Workspace(QObject):
 
     def release(self, document: Document) -> None:
         """Stop all that reads a document's clip. Emit `document_changed` once it has another."""
-        self._stop_runners(self._runners + [self.jobs] * (document is self._job_document))
+        self._stop_runners(self._readers + [self.jobs] * (document is self._job_document))
         self.derived.remove(document)
 
     def choose(self, labels: Iterable[int]) -> None:
@@ -184,9 +194,10 @@ class Workspace(QObject):
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        self._stop_runners([self.jobs, *self._runners])
-        for runner in (self.jobs, *self._runners):
+        self._stop_runners(self._runners)
+        for runner in self._runners:
             runner.close()
+        gc.unfreeze()
         while self.documents:
             self.documents.pop().close()
 
@@ -239,6 +250,11 @@ class Workspace(QObject):
             runner.cancel()
         for runner in runners:
             runner.stop()
+
+    def _on_removing(self) -> None:
+        # napari frees the layer's textures in whichever OpenGL context is current. After a dock
+        # has repainted that is Qt's own, and the next frame can crash.
+        self._canvas.makeCurrent()
 
     def _on_removed(self, event: Any) -> None:
         if document := self.document_of(event.value):

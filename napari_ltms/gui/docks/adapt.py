@@ -41,7 +41,8 @@ class AdaptPanel(QWidget):
             "Fine-tune the network on this video's own motion, and save the weights.",
             self._ask,
         )
-        self.plot = Plot(workspace.viewer, workspace.new_runner(), "The loss. It should fall.")
+        drawing = workspace.new_runner(reads_documents=False)
+        self.plot = Plot(workspace.viewer, drawing, "The loss. It should fall.")
         self.plot.setFixedHeight(130)
         self.plot.hide()
         layout = QVBoxLayout(self)

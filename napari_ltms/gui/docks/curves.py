@@ -37,6 +37,8 @@ _VIEWS = {
 _SUFFIXES = (".png", ".svg", ".pdf")
 _FITTING_SECONDS = 1.5
 """A long video is fitted in turns of this length, with the curves so far drawn in between."""
+_SCRUB_SECONDS = 0.2
+"""Fitting rests for this long after a step of the slider, which it would otherwise slow."""
 _NO_CURVES = "There are no curves yet."
 
 
@@ -65,13 +67,14 @@ class CurvesDock(MotionDock):
             "Click to go to a frame. Scroll to zoom in time; double-click to see it all.",
         )
         self._positions: NDArray[np.floating] = np.zeros(0)
+        self._scrubbing_until = 0.0
         controls = [self.view, self.spacing, self.linear, self.real_units, Text()]
         self.lay_out(controls, self.save_button, self.plot)
         self.view.currentIndexChanged.connect(self.invalidate)
         self.linear.toggled.connect(self.invalidate)
         self.real_units.toggled.connect(self.invalidate)
         self.plot.picked.connect(self._show_frame)
-        self.workspace.frame_changed.connect(self._move_cursor)
+        self.workspace.frame_changed.connect(self._on_step)
         self.show_note(_NO_CURVES)
 
     def work_for(self, document: Document) -> Callable[[], Job[_Curves]]:
@@ -96,6 +99,9 @@ class CurvesDock(MotionDock):
             for progress in analysis.update(stale):
                 yield progress
                 unfitted = progress.total - progress.done
+                while unfitted and time.monotonic() < self._scrubbing_until:
+                    time.sleep(_SCRUB_SECONDS / 4)
+                    yield progress
                 if time.monotonic() > deadline:
                     break
             objects = {
@@ -137,6 +143,10 @@ class CurvesDock(MotionDock):
         suggestion = suggested_path(self.workspace.clip, "-curves.png")
         if path := ask_save_path(self, "Save the curves", suggestion, _SUFFIXES):
             self.save(path)
+
+    def _on_step(self) -> None:
+        self._scrubbing_until = time.monotonic() + _SCRUB_SECONDS
+        self._move_cursor()
 
     def _move_cursor(self) -> None:
         if self.workspace.frame < len(self._positions):

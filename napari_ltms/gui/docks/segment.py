@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from napari.viewer import Viewer
@@ -82,8 +83,7 @@ class SegmentDock(QWidget):
         workspace.jobs.busy_changed.connect(self._show_next_step)
         workspace.document_changed.connect(self._follow_document)
         self._follow_document()
-        # This also imports torch, while the user is still looking at the video.
-        workspace.new_runner().start(_devices, self.options.list_devices)
+        workspace.new_runner(reads_documents=False).start(_warm_up, self.options.list_devices)
 
     def sizeHint(self) -> QSize:
         return QSize(300, 600)
@@ -169,7 +169,9 @@ class SegmentDock(QWidget):
         self.hint.setText(hint)
 
 
-def _devices() -> list[str]:
+def _warm_up() -> list[str]:
+    """Do the slow imports while the user is still looking at the video, and list the devices."""
+    import_module("napari_ltms.pipeline.segment")
     from napari_ltms.devices import available_devices
 
     return available_devices()
