@@ -4,6 +4,7 @@ Each pixel falls in one cell of a grid over (t, y, x, colour). F'F is then diago
 GO-VOS's regress and project steps come down to a mean over each cell.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -43,21 +44,21 @@ class ColourCells:
         return total.view_as(values.transpose(0, 1)).transpose(0, 1)
 
 
+def hash_bins(axes: Sequence[Tensor], table_size: int) -> Tensor:
+    """The cell of each point, from its coordinates in units of a cell. They broadcast."""
+    cells = torch.zeros_like(axes[0], dtype=torch.int32)
+    for axis, prime in zip(axes, HASH_PRIMES, strict=False):
+        # The offset keeps the coordinates positive, where truncation is a floor.
+        cells.add_((axis + 64).int(), alpha=prime)
+    return cells.bitwise_and_(table_size - 1)
+
+
 def _hash_cells(colours: Tensor, size: CellSize, shift: float) -> Tensor:
-    frames, _, height, width = colours.shape
-
-    def steps(count: int, cell: float) -> Tensor:
-        return (torch.arange(count, device=colours.device) / cell + shift).int()
-
-    # The offset keeps the bins positive, where truncation is a floor.
-    bins = (colours / size.colour).add_(64.5 + shift).int()
+    frames, height, width = (torch.arange(n, device=colours.device) for n in colours[:, 0].shape)
     axes = (
-        *bins.unbind(1),
-        steps(frames, size.frames)[:, None, None],
-        steps(height, size.pixels)[:, None],
-        steps(width, size.pixels),
+        *(colours / size.colour).add_(0.5 + shift).unbind(1),
+        frames[:, None, None] / size.frames + shift,
+        height[:, None] / size.pixels + shift,
+        width / size.pixels + shift,
     )
-    cells = torch.zeros_like(axes[0])
-    for axis, prime in zip(axes, HASH_PRIMES, strict=True):
-        cells.add_(axis, alpha=prime)
-    return cells.bitwise_and_(TABLE_SIZE - 1).flatten()
+    return hash_bins(axes, TABLE_SIZE).flatten()

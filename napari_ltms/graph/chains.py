@@ -56,9 +56,9 @@ def colour_change(images: Tensor, others: Tensor, ends: Tensor) -> Tensor:
 class Links:
     """Each pixel's link to one neighbouring frame."""
 
-    flow: Tensor  # (T, 2, H, W)
+    camera: Tensor  # (T, 2, H, W): the flow that the camera alone would cause
+    speed: Tensor  # (T, 1, H, W): against the camera
     ends: Tensor  # (T, H, W, 2)
-    miss: Tensor  # (T, 1, H, W): by how many pixels the way there and back misses
     change: Tensor  # (T, 1, H, W): of colour along the link; 0 with no images
     trust: Tensor  # (T, 1, H, W): from 0, where occluded or wrong, to 1
 
@@ -72,12 +72,13 @@ class Links:
         change = torch.zeros_like(miss)
         if images is not None:
             change = colour_change(images, images.roll(-step, 0), ends)
-        allowed = ROUND_TRIP_PIXELS + ROUND_TRIP_SHARE * length(flow - camera)
+        speed = length(flow - camera)
+        allowed = ROUND_TRIP_PIXELS + ROUND_TRIP_SHARE * speed
         doubt = (miss / allowed).square_() + (change / COLOUR_CHANGE).square_()
         # Trust that underflows would slow every later product.
         trust = doubt.clamp_max_(20).neg_().exp_() * in_view(ends)
         trust[-1 if step > 0 else 0] = 0
-        return cls(flow, ends, miss, change, trust)
+        return cls(camera, speed, ends, change, trust)
 
     def fetch(self, values: Tensor, frame: int) -> Tensor:
         """The neighbouring frame's values (C, H, W), as seen from `frame`."""

@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from napari_ltms.graph.chains import length
 from napari_ltms.graph.filters import resize, typical_height
 from napari_ltms.graph.pretrained import load_model, standardise
 from napari_ltms.graph.volume import Volume
@@ -61,7 +60,7 @@ def semantic_evidence(volume: Volume, features: Tensor, evidence: Tensor) -> Ten
 
     clarity = belief.pow(3).sum() / belief.square().sum()
     vagueness = ((CLEAR_EVIDENCE - clarity) / (CLEAR_EVIDENCE - VAGUE_EVIDENCE)).clamp(0, 1)
-    speed = length(volume.forward - volume.cameras[0])
+    speed = volume.forward_links.speed
     moves = (2 * speed / (typical_height(speed) + REAL_MOTION)).clamp_max_(1)
     rare = RARE_WEIGHT * vagueness * volume.chains.average(moves, 0.8) * rarity.clamp_min(0)
     return rare + COMMON_WEIGHT * rarity.clamp_max(0)

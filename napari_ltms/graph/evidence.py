@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from napari_ltms.graph.chains import Links, colour_change, coordinates, endpoints, in_view, length
+from napari_ltms.graph.chains import Links, colour_change, coordinates, endpoints, in_view
 from napari_ltms.graph.filters import blur
 from napari_ltms.graph.volume import Volume
 
@@ -26,10 +26,7 @@ ASSUMED_SUPPORT = 0.5
 
 def motion_evidence(volume: Volume, moving: Tensor) -> Tensor:
     """Log-odds (T, 1, H, W). `moving` is each pixel's share in segments that are not background."""
-    links = (volume.chains.forward, volume.chains.backward)
-    speed = _least(
-        *(length(one.flow - cam) for one, cam in zip(links, volume.cameras, strict=True))
-    )
+    speed = _least(volume.forward_links.speed, volume.backward_links.speed)
     noise = 2.5 * speed[..., ::3, ::3].flatten(1).median(1).values + FLOW_NOISE
     signal = torch.log1p(speed / noise[:, None, None, None]).clamp_max_(2.5)
     support = ASSUMED_SUPPORT * signal / 2.5 if volume.images is None else _support(volume)
@@ -55,13 +52,12 @@ def _support(volume: Volume) -> Tensor:
     images = volume.images
     assert images is not None
 
-    def changes(links: Links, camera: Tensor, step: int) -> Tensor:
-        ends = endpoints(camera)
+    def changes(links: Links, step: int) -> Tensor:
+        ends = endpoints(links.camera)
         by_camera = colour_change(images, images.roll(-step, 0), ends)
         return torch.cat([by_camera, links.change], 1) * (in_view(ends) & in_view(links.ends))
 
-    ahead = changes(volume.chains.forward, volume.cameras[0], 1)
-    behind = changes(volume.chains.backward, volume.cameras[1], -1)
+    ahead, behind = changes(volume.forward_links, 1), changes(volume.backward_links, -1)
     by_camera, by_flow = blur(_least(ahead, behind), 1.5).split(1, 1)
     return blur(((by_camera - by_flow) / (by_camera + by_flow + IMAGE_NOISE)).clamp_min_(0), 3.0)
 

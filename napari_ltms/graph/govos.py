@@ -7,7 +7,7 @@ is built. Vectors over the graph's nodes are (T, N), with N the pixels of a fram
 import torch
 from torch import Tensor
 
-from napari_ltms.graph.chains import Links, coordinates, in_view, length, sample
+from napari_ltms.graph.chains import Links, coordinates, in_view, sample
 from napari_ltms.graph.filters import typical_height
 from napari_ltms.graph.volume import Volume
 
@@ -87,8 +87,7 @@ def node_values(volume: Volume, masks: Tensor | None) -> Tensor:
     All of it vanishes on the background. A constant in the features' span would make the whole
     frame the strongest cluster.
     """
-    motion = volume.forward - volume.cameras[0]
-    speed = length(motion)
+    speed = volume.forward_links.speed
     values = (speed / typical_height(speed).clamp_min(0.05)).clamp_max(1)
     return values if masks is None else torch.cat([values, masks], 1)
 

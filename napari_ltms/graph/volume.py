@@ -5,7 +5,7 @@ from functools import cached_property
 
 from torch import Tensor
 
-from napari_ltms.graph.chains import Chains, Links
+from napari_ltms.graph.chains import Chains, Links, invert_flow
 from napari_ltms.graph.filters import EdgeAwareFilter, opponent_colours
 from napari_ltms.motion.camera import camera_flow
 
@@ -18,31 +18,39 @@ class Volume:
     """Frames of one shot. The first's backward flow and the last's forward flow lead nowhere."""
 
     forward: Tensor  # (T, 2, H, W)
-    backward: Tensor  # (T, 2, H, W)
     images: Tensor | None  # (T, 3, H, W), from 0 to 1
+
+    @cached_property
+    def backward(self) -> Tensor:
+        return invert_flow(self.forward)
 
     @property
     def size(self) -> tuple[int, int]:
         return self.forward.shape[2], self.forward.shape[3]
 
     @cached_property
-    def cameras(self) -> tuple[Tensor, Tensor]:
-        """The camera's flow, forward and backward."""
-        return camera_flow(self.forward), camera_flow(self.backward)
+    def camera(self) -> Tensor:
+        """The camera's share of the forward flow."""
+        return camera_flow(self.forward)
 
     @cached_property
+    def forward_links(self) -> Links:
+        return Links.measure(self.forward, self.backward, self.camera, self.images, 1)
+
+    @cached_property
+    def backward_links(self) -> Links:
+        return Links.measure(self.backward, self.forward, invert_flow(self.camera), self.images, -1)
+
+    @property
     def chains(self) -> Chains:
-        return Chains(
-            Links.measure(self.forward, self.backward, self.cameras[0], self.images, 1),
-            Links.measure(self.backward, self.forward, self.cameras[1], self.images, -1),
-        )
+        return Chains(self.forward_links, self.backward_links)
 
     @cached_property
     def colours(self) -> Tensor:
         """What tells regions apart: colour or, with no images, motion against the camera."""
         if self.images is not None:
             return opponent_colours(self.images)
-        motion = self.forward - self.cameras[0]
+        motion = self.forward - self.camera
         scale = motion.abs().amax((1, 2, 3), keepdim=True).clamp_min(1.0)
         return (motion / scale)[:, (0, 1, 1)] * motion.new_tensor([1, 1, 0])[:, None, None]
 

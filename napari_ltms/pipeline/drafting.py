@@ -12,16 +12,21 @@ from napari_ltms.settings import Settings
 
 @contextmanager
 def drafting(
-    project: Project, clip: Clip, name: str, settings: Settings | None, role: Role = "guess"
+    project: Project,
+    clip: Clip,
+    name: str,
+    settings: Settings,
+    role: Role = "guess",
+    depends_on: object = None,
 ) -> Iterator[Draft]:
     """A draft that becomes one undo step when the job ends or is cancelled.
 
-    After an error or an interruption its checkpoint stays, and a job with equal `settings`
-    takes it up. With None it starts afresh.
+    After an error or an interruption its checkpoint stays, and a job with equal settings and
+    `depends_on` takes it up.
     """
     if clip.shape != project.shape:
         raise LtmsError(f"The project's masks are {project.shape}, but the video is {clip.shape}.")
-    key = settings and f"{name} {settings.model_dump_json(exclude={'device'})} {clip.settings}"
+    key = f"{name} {settings.model_dump_json(exclude={'device'})} {clip.settings} {depends_on}"
     with project.draft(name, key, role) as draft:
         try:
             yield draft

@@ -76,7 +76,7 @@ class MovingCamera:
         foreground = self._threshold(belief[window.inner], images, window.inner)
         if region is not None:
             foreground &= region
-        cameras = volume.cameras[0].movedim(1, -1).cpu().numpy()
+        cameras = volume.camera.movedim(1, -1).cpu().numpy()
         observations = [
             Observation(
                 frame,

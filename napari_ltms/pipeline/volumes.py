@@ -11,7 +11,6 @@ from torch import Tensor
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.errors import LtmsError
 from napari_ltms.flow.warp import fill_unknown, resize_flow
-from napari_ltms.graph.chains import invert_flow
 from napari_ltms.graph.volume import Volume
 from napari_ltms.motion.camera import camera_flow
 from napari_ltms.pipeline.clip import Clip
@@ -60,7 +59,7 @@ def build_volume(
         inside = torch.from_numpy(resize_labels(region.view(np.uint8), size) > 0).to(device)
         forward = forward.where(inside, camera_flow(forward))
     colours = None if images is None else image_tensor(images, device, size)
-    return Volume(forward, invert_flow(forward), colours)
+    return Volume(forward, colours)
 
 
 def region_mask(polygons: Sequence[Polygon], shape: Sequence[int]) -> Mask | None:

@@ -1,0 +1,186 @@
+"""Propagate: spread what the person said about some frames to the others."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from pydantic import BaseModel
+
+from napari_ltms.arrays import Labels
+from napari_ltms.devices import choose_device
+from napari_ltms.errors import LtmsError
+from napari_ltms.graph.sam import Memory, Sam
+from napari_ltms.pipeline.amendment import Correction, amend, without_slivers
+from napari_ltms.pipeline.carriers import Carrier, GraphCarrier, Lesson, SamCarrier, remember_lesson
+from napari_ltms.pipeline.clip import Clip
+from napari_ltms.pipeline.close_up import load_sam
+from napari_ltms.pipeline.drafting import drafting
+from napari_ltms.pipeline.fronts import Front, Keyframe, plan_fronts
+from napari_ltms.pipeline.scribbles import grow_scribbles
+from napari_ltms.pipeline.windows import cuts_in
+from napari_ltms.progress import Job, Progress
+from napari_ltms.project.draft import Draft
+from napari_ltms.project.project import Project
+from napari_ltms.settings import PropagateSettings, frame_range
+
+STAGE = "Propagating"
+FRAMES_PER_TURN = 8
+ACTIVE_FRONTS = 16
+"""Fronts that advance in turn. More wait, which bounds memory however many keyframes there are."""
+
+
+class Checkpoint(BaseModel):
+    done: dict[int, int] = {}
+    """For each front, how many of its frames are written."""
+
+
+def propagate(project: Project, clip: Clip, settings: PropagateSettings) -> Job[None]:
+    """Spread the keyframes both ways, nearest frames first. What the person said never changes."""
+    frames = frame_range(settings.frames, clip.shape[0])
+    choose_device(settings.device)
+    keyframes = [frame for frame in project.keyframes() if frame in frames]
+    if not keyframes:
+        raise LtmsError("There is no keyframe to propagate. Correct or confirm a frame first.")
+    summaries = project.summaries
+    said = [(frame, summaries[frame].digest, summaries[frame].strength) for frame in keyframes]
+    sam = None
+    if settings.quality == "best":
+        sam = yield from load_sam(clip, settings.models, settings.device)
+    with drafting(project, clip, "Propagate", settings, depends_on=hash(tuple(said))) as draft:
+        yield from _Propagation(project, draft, clip, settings, sam).run(keyframes, frames)
+
+
+class _Propagation:
+    def __init__(
+        self,
+        project: Project,
+        draft: Draft,
+        clip: Clip,
+        settings: PropagateSettings,
+        sam: Sam | None,
+    ) -> None:
+        self._project, self._draft, self._clip, self._sam = project, draft, clip, sam
+        self._settings, self._device = settings, choose_device(settings.device)
+        self._state = Checkpoint.model_validate_json(draft.state) if draft.state else Checkpoint()
+        self._lesson = lru_cache(maxsize=6)(self._read_lesson)
+        self._memories = lru_cache(maxsize=6)(
+            lambda sam, frame: remember_lesson(clip, sam, self._lesson(frame))
+        )
+        self._total = 0
+
+    def run(self, keyframes: list[int], frames: range) -> Job[None]:
+        keys = []
+        for index, frame in enumerate(keyframes):
+            yield Progress("Reading the keyframes", index, len(keyframes))
+            said, labels = self._project.guidance(frame), self._lesson(frame).labels
+            keys.append(Keyframe.read(frame, said, labels))
+            if not self._draft.state and not said.confirmed:
+                self._draft.write(frame, labels)
+        self._checkpoint()
+        fronts = plan_fronts(keys, frames, self._wanted)
+        self._total = sum(len(front.frames) for front in fronts)
+        waiting = deque(self._advance(index, front) for index, front in enumerate(fronts))
+        active: deque[Iterator[Progress]] = deque()
+        while waiting or active:
+            while waiting and len(active) < ACTIVE_FRONTS:
+                active.append(waiting.popleft())
+            for progress in active[0]:
+                yield progress
+                if progress.changed:
+                    active.rotate(-1)
+                    break
+            else:
+                active.popleft()
+        yield Progress(STAGE, self._total, self._total)
+
+    def _wanted(self, label: int) -> bool:
+        return self._settings.objects is None or label in self._settings.objects
+
+    def _read_lesson(self, frame: int) -> Lesson:
+        said, images = self._project.guidance(frame), self._clip.images(frame, frame + 1)
+        labels = grow_scribbles(said, None if images is None else images[0])
+        if (objects := self._settings.objects) is not None:
+            concerned = np.isin(labels, objects) | np.isin(said.labels, objects)
+            labels = np.where(concerned, labels, said.labels)
+        return Lesson(frame, labels, said.before)
+
+    def _advance(self, index: int, front: Front) -> Iterator[Progress]:
+        """Yields often; a progress with changed frames ends the front's turn."""
+        remaining = front.frames[self._state.done.get(index, 0) :]
+        if not remaining:
+            return
+        latest = remaining[0] - front.step
+        start = self._project.labels[latest]
+        carrier = yield from self._carrier(front, start)
+        correction = None
+        if not any(front.keyframe.settles(label) for label in front.follow):
+            at_key = latest == front.keyframe.frame
+            before = self._lesson(latest).before if at_key else self._draft.previous(latest)
+            correction = Correction(start != before, np.isin(start, list(front.follow)))
+        # SAM is slow enough that each frame is worth showing.
+        length = FRAMES_PER_TURN if self._sam is None else 1
+        while turn := self._before_cut(remaining[:length]):
+            for frame in self._spread(front, turn, carrier, correction):
+                self._state.done[index] = front.frames.index(frame) + 1
+            remaining = remaining[len(turn) :]
+            self._checkpoint()
+            yield self._progress(range(min(turn), max(turn) + 1))
+            if correction and correction.is_over and not front.remove:
+                break
+        self._state.done[index] = len(front.frames)
+
+    def _spread(
+        self, front: Front, turn: range, carrier: Carrier | None, correction: Correction | None
+    ) -> Iterator[int]:
+        current = lru_cache(maxsize=len(turn))(self._project.labels.__getitem__)
+        following = front.reaching(front.follow, turn[0]) and not (
+            correction and correction.is_over
+        )
+        carried = carrier.carry(turn, current) if carrier and following else None
+        keyframes = self._project.keyframes()
+        for frame in turn:
+            labels = current(frame)
+            if carried is not None:
+                masks, followed = next(carried), front.reaching(front.follow, frame)
+                amended = amend(labels, masks, followed, front.keyframe.present)
+                if self._sam is None:
+                    amended = without_slivers(labels, amended)
+                if correction is not None:
+                    # Another stroke in the same place takes over from here.
+                    if frame in keyframes and correction.meets(self._project.guidance(frame).fixed):
+                        correction.is_over = True
+                    amended = correction.confine(labels, amended, masks > 0)
+                labels = amended
+            self._draft.write(frame, labels * ~np.isin(labels, front.reaching(front.remove, frame)))
+            yield frame
+
+    def _carrier(self, front: Front, start: Labels) -> Job[Carrier | None]:
+        objects, frames = list(front.follow), (front.keyframe.frame, *front.partners)
+        if not objects:
+            return None
+        if self._sam is None:
+            lessons = [self._lesson(frame) for frame in frames]
+            return GraphCarrier(self._clip, self._device, objects, lessons, start)
+        anchors: dict[int, list[Memory]] = {label: [] for label in objects}
+        for frame in frames[:2]:
+            yield self._progress()
+            for label in objects:
+                if (self._lesson(frame).labels == label).any():
+                    anchors[label].append(self._memories(self._sam, frame)(label))
+        return SamCarrier(self._clip, self._sam, anchors, start)
+
+    def _before_cut(self, frames: range) -> range:
+        """As many of these frames as can be reached from the one before them in one shot."""
+        if not frames:
+            return frames
+        # Going back, a frame is cut off if a shot begins with the one after it.
+        back = frames.step < 0
+        cuts = cuts_in(self._clip, range(min(frames) + back, max(frames) + back + 1))
+        return frames[: min((frames.index(cut - back) for cut in cuts), default=len(frames))]
+
+    def _checkpoint(self) -> None:
+        self._draft.checkpoint(self._state.model_dump_json().encode())
+
+    def _progress(self, changed: range = range(0)) -> Progress:
+        return Progress(STAGE, sum(self._state.done.values()), self._total, changed)
