@@ -97,6 +97,8 @@ class Analysis:
                 self._stamps[frame], self._data[frame] = stamp, data
         self._listed: NDArray[np.int64] | None = None
         self._records: Records = np.zeros(0, RECORD)
+        self._by_id = np.zeros(0, np.uint16), np.zeros(0, np.intp)
+        self._digests: dict[int, int] = {}
         self._curves: LRUCache[tuple[int, Model, int], Curve] = LRUCache(
             CACHED_CURVE_FRAMES + project.shape[0], lambda curve: len(curve.frames) + 10
         )
@@ -128,17 +130,26 @@ class Analysis:
             if self._listed is None or not np.array_equal(fresh, self._listed):
                 data = b"".join([self._data[frame] for frame in np.flatnonzero(fresh).tolist()])
                 self._records, self._listed = np.frombuffer(data, RECORD), fresh
-                self._curves.clear()
+                known = np.flatnonzero(np.isfinite(self._records["residual"]))
+                ids = self._records["id"][known].astype(np.uint16)
+                order = np.argsort(ids, kind="stable")
+                self._by_id, self._digests = (ids[order], known[order]), {}
             return self._records
 
     def curve(self, label: int, model: Model = "spline", spacing: int = DEFAULT_SPACING) -> Curve:
         """The motion of an object, or of `CAMERA`. It has no frames if none of its is fitted."""
-        key = (label, model, spacing if model == "spline" else 0)
         with self._lock:
             records = self.records()
+            ids, rows = self._by_id
+            rows = rows[
+                ids.searchsorted(np.uint16(label)) : ids.searchsorted(np.uint16(label), "right")
+            ]
+            # Curves are known by their content, so an edit refits only the objects it touched.
+            if label not in self._digests:
+                self._digests[label] = hash(records.take(rows).tobytes())
+            key = (self._digests[label], model, spacing if model == "spline" else 0)
             if key not in self._curves:
-                mine = records[(records["id"] == label) & np.isfinite(records["residual"])]
-                self._curves[key] = self._fit_curve(mine, model, spacing)
+                self._curves[key] = self._fit_curve(records.take(rows), model, spacing)
             return self._curves[key]
 
     def plain_terms(

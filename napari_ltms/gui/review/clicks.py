@@ -105,7 +105,7 @@ class ClickTool(QObject):
         self._redraw()
 
     def accept(self, replacing: bool) -> None:
-        """Assert the brush's label on the mask; `replacing` erases it from the rest of the frame."""
+        """Assert the brush's label on the mask; `replacing` erases it elsewhere in the frame."""
         assert self._on
         assert self.mask is not None
         document, frame = self._on[0], self._workspace.frame

@@ -1,10 +1,11 @@
 """The Review dock: find what is wrong, fix it in one frame, and carry the fix through time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from napari.viewer import Viewer
 from qtpy.QtCore import QSize
+from qtpy.QtGui import QHideEvent
 from qtpy.QtWidgets import QVBoxLayout
 
 from napari_ltms.gui.live import LiveWidget
@@ -68,7 +69,9 @@ class ReviewDock(LiveWidget):
             )
         }
         self._lay_out()
-        self._bind_keys()
+        for action, shortcut in SHORTCUTS.items():
+            act = partial(_on_key, workspace, action)
+            workspace.viewer.bind_key(shortcut.key.replace("+", "-"), act, overwrite=True)
         self.scores.scored.connect(self._show_scores)
         self.scores.progressed.connect(self._show_checking)
         self.clicks.changed.connect(self._show_state)
@@ -81,6 +84,9 @@ class ReviewDock(LiveWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(320, 600)
+
+    def hideEvent(self, event: QHideEvent | None) -> None:
+        self.clicks.stop()
 
     def _lay_out(self) -> None:
         def buttons(*actions: str) -> list[Button]:
@@ -103,18 +109,6 @@ class ReviewDock(LiveWidget):
             JobStatus(self.workspace),
         ):
             layout.addWidget(widget, stretch=widget is self.table)
-
-    def _bind_keys(self) -> None:
-        viewer = self.workspace.viewer
-        steps = {"previous": partial(self._step, -1), "next": partial(self._step, 1)}
-
-        def bind(action: str, act: Callable[[], None] | None) -> None:
-            key = SHORTCUTS[action].key.replace("+", "-")
-            viewer.bind_key(key, act and (lambda _: act()), overwrite=True)
-
-        for action in SHORTCUTS:
-            bind(action, steps.get(action) or partial(self._press, action))
-        self.destroyed.connect(lambda: [bind(action, None) for action in SHORTCUTS])
 
     def refresh(self) -> None:
         self._read_project()
@@ -163,22 +157,28 @@ class ReviewDock(LiveWidget):
         self.edits.enable(no_project)
         self.buttons["click"].setText("Stop clicking" if clicks.is_on else "Click to fix")
         self._clicking.setVisible(clicks.is_on)
-        self.click_hint.setText(clicks.hint)
+        if clicks.mask is not None and (document := workspace.document):
+            label = document.layer.selected_label
+            target = document.name(label) if label else "the background"
+            self.click_hint.setText(f"Click again to improve it, or give it to {target}:")
+        else:
+            self.click_hint.setText(clicks.hint)
         frame, doubt = workspace.frame, self.timeline.doubt
         state = _STATES[self._keyframes.get(frame, Strength.GUESS)]
         about = f"Frame {frame}{state}: doubt {doubt[frame]:.0%}" if frame < len(doubt) else ""
         self.caption.setText(no_project or self._checking or about)
 
-    def _press(self, action: str) -> None:
+    def press(self, action: str) -> None:
         """A key does what its button does, or says what is missing."""
         self._read_project()
-        if missing := self._missing[action]:
+        if action in ("previous", "next"):
+            self._step(1 if action == "next" else -1)
+        elif missing := self._missing[action]:
             self.workspace.warn(missing)
         else:
             self.buttons[action].click()
 
     def _step(self, direction: int) -> None:
-        self._read_project()
         ahead = [f for f in self._keyframes if (f - self.workspace.frame) * direction > 0]
         if ahead:
             self.workspace.show_frame(ahead[0] if direction > 0 else ahead[-1])
@@ -194,3 +194,8 @@ class ReviewDock(LiveWidget):
         layer.select_new_label()
         self.workspace.viewer.layers.selection.active = layer
         self.workspace.say(f"Paint or click the new object; its id is {layer.selected_label}.")
+
+
+def _on_key(workspace: Workspace, action: str, _: Viewer) -> None:
+    # The dock that bound the key may have been closed since.
+    workspace.open_dock("Review").press(action)

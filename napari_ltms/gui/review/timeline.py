@@ -17,6 +17,8 @@ from napari_ltms.project.objects import ObjectInfo
 _DOUBT, _KEYS, _LANES = 30, 12, 40
 """Heights of the three bands, in pixels."""
 _MARGIN, _MARKER, _TALLEST_LANE = 5, 4, 10
+_LEAST_FULL_DOUBT = 0.25
+"""The worst frame fills the band, unless even it is less doubtful than this."""
 _DOUBT_COLOUR = "#e8833a"
 _TIP = (
     "Top: how doubtful each frame is. Diamonds: keyframes, filled where the whole frame is "
@@ -90,9 +92,8 @@ class Timeline(QWidget):
             painter.fillRect(_MARGIN, _DOUBT + _KEYS, width, _LANES + 2, paper)
             if len(self.doubt) and self._workspace.document:
                 firsts = np.arange(width) * len(self.doubt) // width
-                for x, worst in enumerate(
-                    np.maximum.reduceat(self.doubt, firsts) * _DOUBT, _MARGIN
-                ):
+                scale = _DOUBT / max(self.doubt.max(), _LEAST_FULL_DOUBT)
+                for x, worst in enumerate(np.maximum.reduceat(self.doubt, firsts) * scale, _MARGIN):
                     painter.fillRect(QRectF(x, _DOUBT - worst, 1, worst), QColor(_DOUBT_COLOUR))
                 self._draw_objects(painter)
                 self._draw_keyframes(painter, ink)

@@ -119,6 +119,17 @@ def test_propagate_carries_a_painted_object_within_the_range(workspace, review, 
     assert project.objects[7].span.stop <= 8
 
 
+def test_closing_the_dock_in_mid_work_is_clean_and_a_key_brings_it_back(workspace, review, press):
+    workspace.project.paint(5, np.ones((4, 4), bool), 1)
+    review.refresh()
+    review.parent().destroyOnClose()
+    settle(workspace)
+    press("c")
+    press(".")
+    assert list(workspace.project.keyframes()) == [0, 5]
+    assert workspace.frame == 5
+
+
 class BoxClicker:
     """Stands in for SAM 2: the box, or 9 px around each positive click less the negative ones."""
 
