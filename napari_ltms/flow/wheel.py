@@ -27,8 +27,7 @@ def colour_flow(flow: NDArray[np.floating], limit: float) -> NDArray[np.uint8]:
     with np.errstate(invalid="ignore"):
         cells = flow * (_TABLE_RADIUS / np.maximum(speed, limit))[..., None] + _TABLE_RADIUS
     cells[unknown] = -1  # outside the table, which remap fills with black
-    colours = cv2.remap(_table(), cells.astype(np.float32), None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
-    return np.asarray(colours)
+    return np.asarray(cv2.remap(_table(), cells.astype(np.float32), None, cv2.INTER_NEAREST))
 
 
 def colour_limit(flow: NDArray[np.floating]) -> float:

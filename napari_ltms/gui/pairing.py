@@ -1,6 +1,6 @@
 """Finding the layers that hold a document's video and flow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from napari.layers import Image, Layer
 
@@ -18,6 +18,14 @@ from napari_ltms.project.inputs import Inputs
 def fits(flow: Image, masked: Layer | None) -> bool:
     """Whether a flow layer has the right number of fields for a video or its masks."""
     return masked is not None and frame_shape(masked)[0] - frame_shape(flow)[0] in (0, 1)
+
+
+def new_pairs(layers: Sequence[Layer], added: Layer) -> Iterator[tuple[Image, Image]]:
+    """The flow layers that have just met their video, whichever was opened first."""
+    for flow in filter(is_imported_flow, layers):
+        videos = [one for one in layers if is_video_layer(one) and fits(flow, one)]
+        if videos and (flow is added or videos == [added]):
+            yield flow, videos[-1]
 
 
 def by_shape(layers: Sequence[Layer], masks: Layer) -> tuple[Image | None, Image | None]:

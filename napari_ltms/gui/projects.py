@@ -30,7 +30,8 @@ def use_clip(workspace: Workspace, document: Document, clip: Clip) -> None:
     project, old = document.project, document.clip
     assert project
     inputs = clip_inputs(clip).seen_from(project.file.parent)
-    if old is None or inputs != project.inputs or clip.device != old.device:
+    in_memory = clip.video is not None and clip.video.path is None  # may have been written to
+    if old is None or in_memory or inputs != project.inputs or clip.device != old.device:
         workspace.release(document)
         project.set_inputs(inputs)
         document.set_clip(clip)

@@ -3,11 +3,11 @@
 import atexit
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from weakref import WeakSet
 
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QWidget
@@ -18,17 +18,15 @@ from napari_ltms.gui.jobs import JobRunner
 from napari_ltms.gui.layers.derived import DerivedLayers
 from napari_ltms.gui.layers.flow import (
     is_flow_layer,
-    is_imported_flow,
     report_vectors,
     stretch_over,
 )
 from napari_ltms.gui.layers.lazy import has_frames, is_lazy, never_read_whole
 from napari_ltms.gui.layers.masks import connect_new_button
 from napari_ltms.gui.layers.placement import move_sliders, shown_frame, time_axis
-from napari_ltms.gui.layers.video import is_video_layer
 from napari_ltms.gui.layers.volume import SpaceTimeView
 from napari_ltms.gui.legend import FlowLegend
-from napari_ltms.gui.pairing import fits, pair
+from napari_ltms.gui.pairing import new_pairs, pair
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
@@ -88,9 +86,8 @@ class Workspace(QObject):
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.selection.events.active.connect(self._follow_selection)
         viewer.dims.events.point.connect(self._follow_slider)
-        # Labels layers have these keys already; this is for when another layer is selected.
-        viewer.bind_key("Control-Z", lambda _: self.undo(), overwrite=True)
-        viewer.bind_key("Control-Shift-Z", lambda _: self.redo(), overwrite=True)
+        viewer.bind_key("Control-Z", lambda _: self._from_video(self.undo), overwrite=True)
+        viewer.bind_key("Control-Shift-Z", lambda _: self._from_video(self.redo), overwrite=True)
         # The window's close event comes before napari asks whether to close at all.
         self.window.destroyed.connect(lambda: self.close())
         atexit.register(self.close)
@@ -198,8 +195,14 @@ class Workspace(QObject):
         for runner in self._runners:
             runner.close()
         gc.unfreeze()
-        while self.documents:
-            self.documents.pop().close()
+        with ExitStack() as closing:  # one that cannot be saved must not keep the others open
+            while self.documents:
+                closing.callback(self.documents.pop().close)
+
+    def _from_video(self, move_history: Callable[[], None]) -> None:
+        """Labels layers have these keys already. On Shapes or Points they would not mean masks."""
+        if isinstance(self.viewer.layers.selection.active, Image | None):
+            move_history()
 
     def _on_inserted(self, event: Any) -> None:
         if len(self.viewer.layers) == 1 and is_lazy(event.value):
@@ -209,13 +212,12 @@ class Workspace(QObject):
     def _take_in(self, layer: Layer) -> None:
         if is_lazy(layer):
             never_read_whole(layer)
-        if is_imported_flow(layer):
-            videos = [one for one in self.viewer.layers if is_video_layer(one) and fits(layer, one)]
-            if videos:
-                stretch_over(layer, videos[-1])
         if is_flow_layer(layer):
             report_vectors(layer)
             self.legend.watch(layer)
+        for flow, video in new_pairs(list(self.viewer.layers), layer):
+            stretch_over(flow, video)
+            self.legend.watch(flow)
         if has_frames(layer, Labels):
             self._add_document(Document(layer, self.viewer))
         self._pair_documents()

@@ -1,15 +1,18 @@
 """The whole job, and the look of the docks, in a real window."""
 
+import gc
+
 import napari
 import numpy as np
 import pytest
 from napari_ltms.sample_data import sample_truth
 from PIL import Image
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QEvent, QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import (
     QAbstractButton,
     QAbstractSpinBox,
+    QApplication,
     QComboBox,
     QLineEdit,
     QScrollArea,
@@ -122,3 +125,18 @@ def test_commands_open_a_window_that_is_ready(workspace, movie, monkeypatch, com
     dock = workspace.open_dock("Segment")
     assert dock.inputs.source.name == {"view": "square", "demo": "lawn"}[command]
     assert workspace.jobs.busy == (command == "demo")
+
+
+def test_docks_can_be_closed_and_opened_again(workspace, dock):
+    viewer, layer = workspace.viewer, dock.ensure_project().layer
+    for name in DOCKS:
+        viewer.window.remove_dock_widget(workspace.open_dock(name).parentWidget())
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    layer.data = square_masks()
+    viewer.theme = "light"
+    viewer.add_shapes()
+    curves = workspace.open_dock("Motion curves")
+    settle(workspace)
+    assert np.nanmedian(per_frame_speeds(curves)) == pytest.approx(1, abs=0.2)
+    assert workspace.open_dock("Segment").refine_button.isEnabled()

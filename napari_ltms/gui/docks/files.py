@@ -97,6 +97,7 @@ class FilesPanel(QWidget):
     def import_file(self, path: Path) -> None:
         with self._workspace.errors_shown():
             project = self._ensure_project().project
+            assert project
             self._workspace.run("Import", partial(import_masks, project, path), self._imported)
 
     def import_layer(self) -> None:
@@ -106,6 +107,7 @@ class FilesPanel(QWidget):
             return
         with self._workspace.errors_shown():
             project = self._ensure_project().project
+            assert project
             source.layer.visible = False
             labels = layer_frames(source.layer, self._workspace.viewer.dims.point)
             self._workspace.run("Import", partial(import_labels, project, labels), self._imported)

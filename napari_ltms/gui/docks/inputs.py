@@ -91,6 +91,8 @@ class Inputs(QWidget):
 
     def _on_inserted(self, event: Any) -> None:
         layer: Layer = event.value
+        if is_video_layer(layer) and self.video.value:
+            self.flow.value = None  # that flow was the other video's
         self._list_layers()
         if is_video_layer(layer):
             self.video.value = layer

@@ -24,6 +24,7 @@ from napari_ltms.gui.widgets import (
     Button,
     MenuButton,
     Text,
+    column,
     folded,
     heading,
     row,
@@ -60,6 +61,10 @@ class SegmentDock(QWidget):
         self.views = ViewsPanel(workspace)
         self.files = FilesPanel(workspace, self.ensure_project)
         self.adapt = AdaptPanel(workspace, self._chosen)
+        tip = "Free the memory that holds frames and flow. They are computed again when needed."
+        advanced = column(
+            self.options.advanced_form(), Button("Clear cache", tip, self._clear_cache)
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 4)
         layout.addWidget(
@@ -71,7 +76,7 @@ class SegmentDock(QWidget):
                 self.views,
                 heading("Keep"),
                 self.files,
-                folded("Advanced", "The defaults suit most videos.", self.options.advanced_form()),
+                folded("Advanced", "The defaults suit most videos.", advanced),
                 folded("Adapt to this video", "Train on your footage, with no labels.", self.adapt),
             )
         )
@@ -97,11 +102,10 @@ class SegmentDock(QWidget):
     def ensure_project(self) -> Document:
         """The project of the chosen layers, with the chosen flow. It is made if there is none."""
         clip = self.inputs.clip(self.options.flow_settings(), self.options.device.value)
-        document = self._own_document()
+        document, source = self._own_document(), self.inputs.source
+        assert source
         if document is None or frame_shape(document.layer) != clip.shape:
-            document = start_project(
-                self.workspace, clip, self.inputs.source.name, self.inputs.placement()
-            )
+            document = start_project(self.workspace, clip, source.name, self.inputs.placement())
         else:
             use_clip(self.workspace, document, clip)
         document.video_layer, document.flow_layer = self.inputs.video.value, self.inputs.flow.value
@@ -140,6 +144,11 @@ class SegmentDock(QWidget):
     def _open(self, folder: bool) -> None:
         if path := ask_open_path(self, "Open a video, flow or project", folder):
             open_path(self.workspace, path)
+
+    def _clear_cache(self) -> None:
+        for document in self.workspace.documents:
+            if document.clip:
+                document.clip.clear_cache()
 
     def _use_weights(self, path: Path) -> None:
         self.options.weights.value = path

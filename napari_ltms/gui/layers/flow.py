@@ -62,7 +62,7 @@ def imported_flow_data(flow: FlowSource) -> FullLayerData:
 def stretch_over(layer: Image, video: Image) -> None:
     """Lay imported flow over its video, which may have another size."""
     rows, columns = np.divide(frame_shape(video), frame_shape(layer))[1:]
-    gain = np.float32([columns, rows])
+    gain = np.array([columns, rows], np.float32)
     layer.data.limit *= float(np.max(gain / layer.data.gain))
     layer.data.gain = gain
     Placement.of(video).apply(layer, (1, rows, columns))

@@ -25,6 +25,7 @@ from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
 
 Box = tuple[slice, ...]
+Dab = tuple[Box, NDArray[np.bool_]]
 
 _COLOUR_COUNT = 50
 _HUE_STEP = 0.382
@@ -78,7 +79,7 @@ class MaskLayer(Labels):
     def __init__(
         self, project: Project, clip: Clip | None, placement: Placement, name: str
     ) -> None:
-        self._dabs: list[tuple[Box, NDArray[np.bool_]]] | None = None
+        self._dabs: list[Dab] | None = None
         self._gesture = object()
         frames = ProjectFrames(project, clip, placement)
         look = {"name": name, "opacity": 0.5, "colormap": _bright_colours()}
@@ -138,7 +139,8 @@ class MaskLayer(Labels):
         # With asynchronous slicing, an earlier frame is on screen until this one has loaded.
         if shows_time(self) or not self.loaded:
             return
-        self._dabs = dabs = []
+        dabs: list[Dab] = []
+        self._dabs = dabs
         try:
             super()._draw(new_label, last_cursor_coord, coordinates)
         finally:
@@ -196,7 +198,7 @@ def connect_new_button(layer: MaskLayer, viewer: Viewer) -> None:
     button.clicked.connect(lambda: layer.select_new_label())
 
 
-def _union(dabs: list[tuple[Box, NDArray[np.bool_]]]) -> tuple[Box, NDArray[np.bool_]]:
+def _union(dabs: list[Dab]) -> Dab:
     top, left = (min(box[axis].start for box, _ in dabs) for axis in (-2, -1))
     bottom, right = (max(box[axis].stop for box, _ in dabs) for axis in (-2, -1))
     union = np.zeros((bottom - top, right - left), np.bool_)

@@ -68,14 +68,14 @@ class Placement:
         """The shape of the layer's data for frames of `shape`."""
         return (shape[0], *[1] * self.gap, *shape[1:])
 
-    def options(self, cell: tuple[float, float, float] = (1, 1, 1)) -> dict[str, Any]:
+    def options(self, cell: tuple[float, ...] = (1, 1, 1)) -> dict[str, Any]:
         """Keywords for a layer of which one element spans `cell` (frames, rows, columns)."""
         span = np.array([cell[0], *[1] * self.gap, *cell[1:]])
         to_centre = np.multiply(self.scale, (span - 1) / 2)
         to_centre = self.rest.get("rotate", np.eye(len(span))) @ to_centre
         return {"scale": self.scale * span, "translate": self.translate + to_centre, **self.rest}
 
-    def apply(self, layer: Layer, cell: tuple[float, float, float] = (1, 1, 1)) -> None:
+    def apply(self, layer: Layer, cell: tuple[float, ...] = (1, 1, 1)) -> None:
         """Move a layer here, if it has the right number of axes."""
         if layer.ndim == self.gap + 3:
             for name, value in self.options(cell).items():

@@ -54,7 +54,7 @@ def layer_video(layer: Image, channel: int | None = None, plane: int | None = No
         video.pixel_size, video.unit = float(abs(layer.scale[-1])), f"{length:~}"
     if time.is_compatible_with("s"):
         interval = (layer.scale[time_axis(layer)] * time).m_as("s")
-        video.times = np.arange(len(video)) * float(interval)
+        video.times = np.arange(len(video), dtype=np.float64) * float(interval)
     return video
 
 

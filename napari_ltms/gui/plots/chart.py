@@ -37,8 +37,8 @@ class Panel:
 class LegendEntry:
     text: str
     mark: Mark = Mark.LINE
-    colour: str | None = None
-    """None takes the colour of the text."""
+    colour: str = ""
+    """Empty takes the colour of the text."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
 
 _DPI = 96
-_FONT = {"fontsize": 7.5, "parse_math": False}
+_FONT: dict[str, Any] = {"fontsize": 7.5, "parse_math": False}
 _TICKS_WIDTH, _TITLE_HEIGHT, _AXIS_HEIGHT, _LEGEND_HEIGHT, _EDGE = 36, 17, 28, 16, 8
 """Room around the panels in screen pixels. Matplotlib's own layout would take most of a draw."""
 _POINTS_PER_PIXEL = 4
