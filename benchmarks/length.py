@@ -47,7 +47,9 @@ def measure(command, folder):
         _, status, usage = os.wait4(run.pid, 0)
     if status:
         sys.exit(f"ltms {command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * BYTES_IN_RSS_UNIT / 2**20
+    seconds = time.perf_counter() - start
+    print(f"ltms {command}: {seconds:.1f} s", file=sys.stderr)
+    return seconds, usage.ru_maxrss * BYTES_IN_RSS_UNIT / 2**20
 
 
 def main(data, frames=10_000, height=480):

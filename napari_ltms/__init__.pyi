@@ -12,11 +12,16 @@ from .pipeline.api import propagate as propagate
 from .pipeline.api import refine as refine
 from .pipeline.api import relink as relink
 from .pipeline.api import segment as segment
+from .pipeline.api import split_by_motion as split_by_motion
 from .pipeline.api import train as train
 from .pipeline.batch import segment_many as segment_many
 from .pipeline.clip import Clip as Clip
 from .pipeline.opening import open_clip as open_clip
 from .progress import Progress as Progress
+from .project.object_edits import delete as delete
+from .project.object_edits import merge as merge
+from .project.object_edits import split_from as split_from
+from .project.object_edits import swap as swap
 from .project.project import Project as Project
 from .settings import FlowSettings as FlowSettings
 from .settings import ModelSettings as ModelSettings

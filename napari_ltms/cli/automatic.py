@@ -162,7 +162,6 @@ def propagate(
     ] = None,
     frames: options.Frames = None,
     device: options.Device = SEGMENT.device,
-    features: options.Features = MODELS.features,
     sam: options.Sam = MODELS.sam,
 ) -> None:
     """Spread corrected frames through the video."""
@@ -171,7 +170,7 @@ def propagate(
         objects=tuple(objects) if objects else None,
         frames=parse_frames(frames),
         device=device,
-        models=ModelSettings(features=features, sam=sam),
+        models=ModelSettings(sam=sam),
     )
     with progress_bar() as show:
         ltms.propagate(project, keyframes, settings, on_progress=show)

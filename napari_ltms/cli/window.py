@@ -15,13 +15,13 @@ def view(
     from napari_ltms.io.files import existing
 
     found = path and existing(path)
-    from napari_ltms.gui import launch
+    from napari_ltms.gui.launch import view as open_window
 
-    launch.view(found)
+    open_window(found)
 
 
 def demo() -> None:
     """Open napari on the bundled sample, and segment it."""
-    from napari_ltms.gui import launch
+    from napari_ltms.gui.launch import demo as open_demo
 
-    launch.demo()
+    open_demo()

@@ -101,7 +101,7 @@ def test_flows_alone_and_a_moved_video(capsys):
 def test_a_failed_propagate_takes_its_keyframes_back(folder):
     assert run(["segment", "clip.mp4", "-o", "a.ltms"]) == 0
     Image.fromarray(np.eye(48, 64, dtype=np.uint8)).save("00003.png")
-    command = "propagate a.ltms --keyframes 00003.png --quality best --features-model"
+    command = "propagate a.ltms --keyframes 00003.png --quality best --sam-model"
     assert run([*command.split(), str(folder)]) == 1
     with ltms.Project.open("a.ltms") as project:
         assert (project.keyframes(), project.redo_name) == ({}, "Import masks")

@@ -117,6 +117,17 @@ def test_tracks_carry_true_times_and_keep_names_as_text(project, tmp_path):
     assert times == pytest.approx(np.delete(STAMPS, 3) / 1000)
 
 
+def test_split_by_motion_from_python(tmp_path):
+    flow, labels = np.zeros((4, 48, 64, 2), np.float32), np.zeros((4, 48, 64), np.uint8)
+    labels[:, 8:40, 8:56] = 1
+    flow[:, 8:40, 8:40], flow[:, 8:40, 40:56] = (0.5, 0), (0, -0.5)
+    source, path = ltms.as_flow(flow), tmp_path / "a.ltms"
+    ltms.import_masks(source, masks_of(labels, tmp_path / "masks"), path)
+    part = ltms.split_by_motion(path, 1, source=source)
+    with ltms.Project.open(path) as project:
+        assert project.labels[1, 24, [20, 50]].tolist() == [1, part]
+
+
 def test_some_frames_land_on_theirs_as_one_step(project, tmp_path):
     some = masks_of(LABELS * 2, tmp_path / "some")
     for file in some.iterdir():
