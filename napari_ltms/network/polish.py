@@ -25,6 +25,9 @@ REACH = 1.7
 SEED_REACH = 0.45
 """In half-frames: the size of the patch that a segment starts from."""
 
+FRESH_SHARE = 0.06
+"""A segment stays empty unless this much of what it would take is still unclaimed."""
+
 COHESION = 1.5
 """The weight of that attraction, where the flow's own evidence weighs 4."""
 
@@ -37,6 +40,7 @@ def polish(flow: Tensor, masks: Tensor) -> Tensor:
     width = WIDTH * ((length(flow) * weights).sum() / weights.sum() + NOISE_FLOOR)
     basis = spline_basis(len(masks)).to(flow.device)
     shares = _seed(flow, weights, basis, width, masks.shape[1] - 1)
+    used = (shares.amax((1, 3, 4), keepdim=True) > 0).log()
     coverage = _blur(weights, 0.8)
     control = None
     for _ in range(ROUNDS):
@@ -44,21 +48,23 @@ def polish(flow: Tensor, masks: Tensor) -> Tensor:
         misfit = (residuals(flow, frame_parameters(control, basis)) + width).log_()
         support = _blur_in_time(_blur(shares * weights, REACH))
         logits = COHESION * (support + 1e-5).log() - 4 * _blur(misfit * weights, 0.8) / coverage
-        shares = logits.softmax(2)
+        shares = (logits + used).softmax(2)
     shares = F.interpolate(shares[0], masks.shape[-2:], mode="bilinear")
     return torch.cat([background, (1 - background) * shares], 1)
 
 
 def _seed(flow: Tensor, weights: Tensor, basis: Tensor, width: Tensor, count: int) -> Tensor:
     """First shares (1, T, count, h, w): each takes the heaviest motion left, where it is found."""
-    claims = []
+    claims, everything = [], weights
     for _ in range(count):
         near = around_mode(flow, weights, 1.5 * width, SEED_REACH)
         control = fit_motion(flow, weights * near.square(), basis, steps=1)
         support = _blur(weights * near, 2 * REACH)
         support = support / (support + 0.1 * support.amax() + 1e-20)
         claim = support * closeness(residuals(flow, frame_parameters(control, basis)), 2 * width)
-        claims.append(claim.square() + 1e-12)
+        # A seed on the crumbs of an earlier segment would only split that one in two.
+        fresh = (claim * weights).sum() >= FRESH_SHARE * (claim * everything).sum()
+        claims.append((claim.square() + 1e-12) * fresh)
         weights = weights * (1 - claim) ** 3
     shares = torch.cat(claims, 2)
     return shares / shares.sum(2, keepdim=True)
