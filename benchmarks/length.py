@@ -3,7 +3,7 @@
 python -m benchmarks.length DATA [FRAMES [HEIGHT]]
 
 The videos are the start of mouse_video.mp4, scaled to HEIGHT. Each step is one `ltms` process, less
-the time that it takes on two frames. The defaults, 10000 and 480, take several minutes.
+the time that it takes on two frames. The defaults, 10000 and 480, take a long while.
 """
 
 import os
