@@ -7,8 +7,11 @@ is built. Vectors over the graph's nodes are (T, N), with N the pixels of a fram
 import torch
 from torch import Tensor
 
+from napari_ltms.graph.cells import ColourCells
 from napari_ltms.graph.chains import Links, coordinates, in_view, sample
+from napari_ltms.graph.evidence import motion_evidence
 from napari_ltms.graph.filters import typical_height
+from napari_ltms.graph.foreground import NEARBY_COLOURS, WINDOW_COLOURS
 from napari_ltms.graph.volume import Volume
 
 CHAIN_RADIUS = 7
@@ -20,7 +23,13 @@ ITERATIONS = 20
 RIDGE = 1e-3
 """Beta, as a share of the mean diagonal of F'F."""
 
-OBJECT_LEVEL = 0.45
+UNINFORMED = 0.3
+"""Stands in for the LT-MS segments, of which GO-VOS alone makes no use."""
+
+FAINTEST_OBJECT = 0.01
+"""Weaker features are noise. An eigenvector always exists, even when nothing moves."""
+
+OBJECT_LEVEL = 0.38
 """Of the eigenvector's typical height on the object."""
 
 
@@ -34,14 +43,14 @@ class SpacetimeGraph:
             for links, direction in ((volume.chains.forward, 1), (volume.chains.backward, -1))
             for step in _follow(links, direction, radius)
         ]
-        """For each length of chain: that length, the node reached, and how sure the way is."""
+        """For each length of chain: that length, the node reached, and whether it is in view."""
 
     def propagate(self, labels: Tensor) -> Tensor:
         """M x. Each node takes votes from the nodes on its chains, and casts its own on them."""
         flat = labels.flatten()
         votes = 2 * flat
-        for distance, reached, trust in self.steps:
-            weight = trust * torch.e ** (-0.5 * (distance / CHAIN_SIGMA) ** 2)
+        for distance, reached, exists in self.steps:
+            weight = exists * torch.e ** (-0.5 * (distance / CHAIN_SIGMA) ** 2)
             votes.addcmul_(weight, flat[reached]).index_add_(0, reached, weight * flat)
         return votes.view(self.shape)
 
@@ -81,41 +90,51 @@ def leading_eigenvector(
     return labels * labels.pow(3).sum().sign()
 
 
-def node_values(volume: Volume, masks: Tensor | None) -> Tensor:
-    """What the chains collect, (T, C, H, W).
-
-    All of it vanishes on the background. A constant in the features' span would make the whole
-    frame the strongest cluster.
-    """
-    speed = volume.forward_links.speed
-    values = (speed / typical_height(speed).clamp_min(0.05)).clamp_max(1)
-    return values if masks is None else torch.cat([values, masks], 1)
-
-
 def primary_object(volume: Volume, masks: Tensor | None = None) -> Tensor:
     """The share (T, 1, H, W) of the primary object. Any masks (T, C, H, W) add to the features."""
+    values = _motion_and_colour(volume)
+    values = (values - FAINTEST_OBJECT).clamp_min(0)
+    present = typical_height(values) > FAINTEST_OBJECT
+    values = (values / typical_height(values).clamp_min(FAINTEST_OBJECT)).clamp_max(1)
+    if masks is not None:
+        values = torch.cat([values, masks], 1)
+        present |= masks.flatten(1).any(1)[:, None, None, None]
     graph = SpacetimeGraph(volume)
-    features = graph.collect(node_values(volume, masks))
-    labels = leading_eigenvector(graph, features, features.new_ones(graph.shape))
+    labels = leading_eigenvector(graph, graph.collect(values), values.new_ones(graph.shape))
     labels = labels.clamp_min(0).view(-1, 1, *volume.size)
-    return (0.5 * labels / (OBJECT_LEVEL * typical_height(labels) + 1e-20)).clamp_max(1)
+    return present * (0.5 * labels / (OBJECT_LEVEL * typical_height(labels) + 1e-20)).clamp_max(1)
+
+
+def _motion_and_colour(volume: Volume) -> Tensor:
+    """What the chains collect, (T, 1, H, W): how much a pixel moves, and its colour with it.
+
+    It vanishes on the background. With a constant in the span of the features, as raw colours
+    and displacements bring, the whole frame would be the strongest cluster.
+    """
+    moves = motion_evidence(volume, volume.forward.new_tensor(UNINFORMED)).sigmoid()
+    moves = volume.chains.average(moves, 0.85)
+    nearby, anywhere = (
+        ColourCells(volume.colours, size).project(moves)
+        for size in (NEARBY_COLOURS, WINDOW_COLOURS)
+    )
+    return (moves * nearby * anywhere) ** (2 / 3)
 
 
 def _follow(links: Links, direction: int, radius: int) -> list[tuple[int, Tensor, Tensor]]:
     frames, height, width, _ = links.ends.shape
     device = links.ends.device
     origin = coordinates(height, width, device).movedim(0, -1)
-    hops = torch.cat([(links.ends - origin).movedim(-1, 1), links.trust], 1)
+    hops = (links.ends - origin).movedim(-1, 1)
     position = origin.expand_as(links.ends)
-    trust = torch.ones_like(links.trust)
+    exists = torch.ones_like(links.trust, dtype=torch.bool)
     steps = []
     for distance in range(1, radius + 1):
         hop = sample(hops.roll(-direction * (distance - 1), 0), position)
-        position = position + hop[:, :2].movedim(1, -1)
-        trust = trust * hop[:, 2:] * in_view(position)
+        position = position + hop.movedim(1, -1)
+        frame = torch.arange(frames, device=device) + direction * distance
+        exists = exists & in_view(position) & ((frame >= 0) & (frame < frames))[:, None, None, None]
         column = ((position[..., 0] + 1) * (width / 2)).long().clamp_(0, width - 1)
         row = ((position[..., 1] + 1) * (height / 2)).long().clamp_(0, height - 1)
-        frame = (torch.arange(frames, device=device) + direction * distance).clamp_(0, frames - 1)
-        reached = (frame[:, None, None] * height + row) * width + column
-        steps.append((distance, reached.flatten(), trust.flatten()))
+        reached = (frame.clamp(0, frames - 1)[:, None, None] * height + row) * width + column
+        steps.append((distance, reached.flatten(), exists.flatten()))
     return steps

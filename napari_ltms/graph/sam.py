@@ -1,7 +1,7 @@
 """SAM 2 on a small input: prompted by points and boxes, or by masks of other frames.
 
-The model was trained at 1024 pixels. A crop around the objects at under half that shows them about as
-large for a sixth of the cost, and makes attention to a remembered frame far cheaper still.
+The model was trained at 1024 pixels. A close-up of the objects at under half that shows them
+about as large for a sixth of the cost, and makes attention to remembered frames cheaper still.
 """
 
 from collections.abc import Sequence

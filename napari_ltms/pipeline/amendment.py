@@ -58,7 +58,7 @@ class Correction:
         self.is_over = False
 
     def confine(self, current: Labels, amended: Labels, objects: Mask) -> Labels:
-        """Of the changes, only those that continue the correction. `objects` are the carried ones."""
+        """Only the changes that continue the correction. `objects` are the carried ones."""
         if self.is_over:
             return current
         centre = _centre(self._shrink(objects))

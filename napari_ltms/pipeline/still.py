@@ -103,16 +103,19 @@ class StillCamera:
                 yield progress
             located = [(sample, *view.locate(sample)) for sample in samples]
             steady = [_align(sample, drift) for sample, drift, same in located if same]
-            self._blank = len(steady) < MATCHING_SHARE * len(samples)
+            bare = [sample for sample in samples if blank and is_blank(sample)]
+            enough = MATCHING_SHARE * len(samples)
+            self._plate = build_plate(steady, blank=False) if len(steady) >= enough else None
+            self._blank = self._plate is None and len(bare) >= enough
             if self._blank:
-                steady = [sample for sample in samples if blank and is_blank(sample)]
-            if len(steady) >= MATCHING_SHARE * len(samples):
-                self._plate, self._valid = build_plate(steady, self._blank), range(start, stop)
+                self._plate = build_plate(bare, blank=True)
+            if max(len(steady), len(bare)) >= enough:
+                self._valid = range(start, stop)
                 break
         if self._plate is not None:
             self._retry_at = 0
             counts = [
-                connected_pieces(self._compare(sample).subjects).max() for sample in steady[::4]
+                connected_pieces(self._compare(sample).subjects).max() for sample in samples[::4]
             ]
             self._crowd = blank and bool(np.median(counts) >= CROWD)
 

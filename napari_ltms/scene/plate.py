@@ -24,7 +24,7 @@ NOISE_MARGIN = 5.0
 EDGE_SLACK = 0.3
 """Of the plate's local range of values: shake and compression move its edges a little."""
 
-OUTLINE_LEVEL = 0.3
+OUTLINE_LEVEL = 0.4
 """A subject ends where the difference falls to this share of its own, which sheds halos."""
 
 PLAIN_CONTRAST = 40 / 255
@@ -104,15 +104,18 @@ class Plate:
             x, y, width, height, _ = boxes[index]
             box = np.s_[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4]
             region = regions[box] == index
-            strength = float(np.quantile(differences[box][region], 0.9))
-            region &= differences[box] > min(OUTLINE_LEVEL * strength, PLAIN_CONTRAST)
-            rim = cv2.morphologyEx(region.view(np.uint8), cv2.MORPH_GRADIENT, SQUARE) > 0
+            strength = float(np.quantile(differences[box][region], 0.97))
             before, now = expected[box], frame[box]
+            level = min(OUTLINE_LEVEL * strength, PLAIN_CONTRAST)
+            region &= differences[box] > level
+            if level > 2 * noise:
+                region &= largest_channel(np.abs(now - before)) > level
+            rim = cv2.morphologyEx(region.view(np.uint8), cv2.MORPH_GRADIENT, SQUARE) > 0
             if not rim.any() or _same_detail(before, now, region | rim):
                 continue
             old, new, step = (local_range(image, 2)[rim] for image in (before, now, now - before))
             changed = np.abs(new - old) > 0.4 * np.maximum(new, old)
-            outline = np.mean(changed & (step > max(noise, OUTLINE_LEVEL * strength)))
+            outline = np.mean(changed & (step > max(noise, 0.3 * strength)))
             if outline < NEW_OUTLINE:
                 continue
             if old.sum() > GHOST_RATIO * new.sum():

@@ -63,8 +63,7 @@ def is_part(track: Track, watched: int) -> bool:
 def are_independent(track: Track, other: Track) -> bool:
     """Parts of one thing stay close, and at about the same distance from each other."""
     larger = max(track.size, other.size)
-    if track.label is not None and other.label is not None:
-        if other.label in track.rivals or track.label in other.rivals:
-            return True
+    if other.label in track.rivals or track.label in other.rivals:
+        return True
     far = np.linalg.norm(track.last.centre - other.last.centre) > FAR * (track.size + other.size)
     return bool(far or track.parting(other) > PARTING * larger)
