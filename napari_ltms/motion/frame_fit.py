@@ -44,7 +44,7 @@ def fit_regions(points: Doubles, flow: Doubles, vectors: Doubles) -> FrameFit:
 
     `vectors` (K,) says how many distinct flow vectors each region covers.
     """
-    known = np.isfinite(flow).all(2)
+    known = np.asarray(np.isfinite(flow).all(2))
     share = (known / known.sum(1, keepdims=True).clip(1))[:, None]  # (K, 1, P)
     target = np.where(known[..., None], flow, 0.0).mT  # (K, 2, P)
     centre = share @ points

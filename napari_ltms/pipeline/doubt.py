@@ -15,8 +15,9 @@ USUAL_AREA_FRAMES = 15
 RESIDUAL_WEIGHT = 0.5
 """Limbs leave a residual under a perfect mask, so it counts for less than the other signs."""
 
-REACH_FRAMES = 12
-"""Over this many frames, the help of a correction falls by a factor of e."""
+REACH_FRAMES = 50
+"""Over this many frames, the help of a correction falls by a factor of e. Propagate follows
+appearance far; a much shorter reach makes the suggestions crowd round the worst stretch."""
 UNSEEN_DOUBT = 0.1
 """Added wherever there are objects: a mask can be steadily wrong and show no sign of it."""
 EMPTY_DOUBT = 0.01
@@ -39,7 +40,8 @@ def doubt_scores(analysis: Analysis) -> Doubles:
     records = records[records["id"] != CAMERA]
 
     def over_objects(values: Doubles) -> Doubles:
-        return np.bincount(records["frame"], np.nan_to_num(values) * records["area"], length)
+        weighted = np.nan_to_num(values) * records["area"]
+        return np.bincount(records["frame"], weighted, length).astype(np.float64)
 
     misfit = over_objects((records["residual"] / (records["size"] + SLOW_FLOW_PX)).clip(0, 1))
     shared = np.minimum(over_objects(records["kept"])[:-1], area[1:])
@@ -66,7 +68,7 @@ def most_worth_fixing(analysis: Analysis, passed: Iterable[int] = ()) -> int | N
         return None
     need = doubt + [UNSEEN_DOUBT if len(one.areas) else EMPTY_DOUBT for one in project.summaries]
     reached = 0.0 if is_open.all() else np.exp(-distance_transform_edt(is_open) / REACH_FRAMES)
-    span = min(5 * REACH_FRAMES, len(doubt))
+    span = min(3 * REACH_FRAMES, len(doubt))
     gain = np.zeros(len(doubt) + 2 * span)
     for offset in range(-span, span + 1):
         more = np.maximum(np.exp(-abs(offset) / REACH_FRAMES) - reached, 0)

@@ -53,9 +53,10 @@ def _fill_from_nearest(
 ) -> None:
     left, top, width, height = cv2.boundingRect(region.view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    _, nearest = cv2.distanceTransformWithLabels(
+    _, found = cv2.distanceTransformWithLabels(
         (~seeds[box]).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
+    nearest = np.asarray(found, np.int32)
     table = np.zeros(nearest.max() + 1, np.uint16)
     table[nearest[seeds[box]]] = given[box][seeds[box]]
     np.copyto(image[box], table[nearest], where=region[box])

@@ -191,7 +191,11 @@ class ClickTool(QObject):
             document, preview = self._on
             picture = np.zeros(preview.data.shape, np.uint8)
             _draw(picture, self.mask, self.prompts)
-            colours = {_POSITIVE: "#2fe06a", _NEGATIVE: "#ff3b30", _EDGE: "white"}
+            colours: dict[int | None, str] = {
+                _POSITIVE: "#2fe06a",
+                _NEGATIVE: "#ff3b30",
+                _EDGE: "white",
+            }
             tint = f"{document.colour(document.layer.selected_label)}a0"
             preview.colormap = DirectLabelColormap(
                 color_dict={None: "transparent", _MASK: tint, **colours}

@@ -23,6 +23,8 @@ from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.project.frame import Strength
 
 REFRESH_MS = 150
+REFRESH_DURING_JOB_MS = 1500
+"""Following every batch of masks would take time from the job that makes them."""
 OUTLINE_PX = 2
 _NO_PROJECT = "Press Segment, or import masks, in the Segment dock first."
 _STATES = {
@@ -77,9 +79,9 @@ class ReviewDock(LiveWidget):
         self.clicks.changed.connect(self._show_state)
         workspace.document_changed.connect(self._start_afresh)
         workspace.labels_changed.connect(self.invalidate)
-        workspace.jobs.busy_changed.connect(self.refresh)
+        workspace.jobs.busy_changed.connect(self._follow_job)
         workspace.chosen_changed.connect(self._show_state)
-        workspace.frame_changed.connect(self._show_state)
+        workspace.frame_changed.connect(self._follow_slider)
         self._show_state()
 
     def sizeHint(self) -> QSize:
@@ -87,6 +89,8 @@ class ReviewDock(LiveWidget):
 
     def hideEvent(self, event: QHideEvent | None) -> None:
         self.clicks.stop()
+        self.scores.pause()
+        self.invalidate()
 
     def _lay_out(self) -> None:
         def buttons(*actions: str) -> list[Button]:
@@ -112,10 +116,19 @@ class ReviewDock(LiveWidget):
 
     def refresh(self) -> None:
         self._read_project()
-        if not self.visibleRegion().isEmpty():
-            self.scores.refresh()
-        else:
-            self.invalidate()
+        self.scores.refresh()
+
+    def _follow_job(self, busy: bool) -> None:
+        self.scores.pause()
+        self.set_delay(REFRESH_DURING_JOB_MS if busy else REFRESH_MS)
+        self._read_project()
+        self.postpone()
+
+    def _follow_slider(self) -> None:
+        # Scrubbing needs the cores more than the scores do.
+        if self.scores.pause():
+            self.postpone()
+        self._show_state()
 
     def _read_project(self) -> None:
         project = self.workspace.project

@@ -28,6 +28,7 @@ class Scores(QObject):
         self._analysis: Analysis | None = None
         self._passed: list[int] = []
         self._scored_at = 0.0
+        self._is_unfinished = False
         self._fitter, self._scorer, self._jumper = (workspace.new_runner() for _ in range(3))
         self._fitter.progressed.connect(self._show_partial)
         self._fitter.busy_changed.connect(self._end_progress)
@@ -36,7 +37,7 @@ class Scores(QObject):
         """Drop all that was about other masks."""
         for runner in (self._fitter, self._scorer, self._jumper):
             runner.cancel()
-        self._analysis, self._passed = None, []
+        self._analysis, self._passed, self._is_unfinished = None, [], False
         self.scored.emit(np.zeros(0), {})
 
     def refresh(self) -> None:
@@ -50,7 +51,13 @@ class Scores(QObject):
             self._fitter.cancel()
             self._passed = []
         elif workspace.clip and workspace.project.objects:
-            self._fitter.start(self._analysis.update, lambda _: self._score())
+            self._is_unfinished = True
+            self._fitter.start(self._analysis.update, self._finish)
+
+    def pause(self) -> bool:
+        """Stop fitting until the next refresh. Says whether any is left to do."""
+        self._fitter.cancel()
+        return self._is_unfinished
 
     def jump(self) -> None:
         """Go to the frame most worth fixing, among those not suggested since the last job."""
@@ -68,6 +75,10 @@ class Scores(QObject):
             self._passed.append(frame)
             self._workspace.show_frame(frame)
             self._workspace.say(f"Frame {frame}: fix it, or confirm it if it is right.")
+
+    def _finish(self, _: None) -> None:
+        self._is_unfinished = False
+        self._score()
 
     def _score(self) -> None:
         self._scored_at = time.monotonic()
