@@ -1,6 +1,6 @@
 """The chart of the Motion curves dock."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,6 +90,15 @@ def motion_chart(
         for title, column in zip(titles, columns, strict=True)
     )
     names = [LegendEntry(e.text[:_LONGEST_NAME], colour=e.colour) for e in objects.values()]
+    first, last = _span(analysis, objects)
+    x_limits = float(x[first]), float(x[last] if last > first else x[first] + 1)
     x_label = "Frame" if units.intervals is None else "Time (s)"
     legend = (*names[:_MOST_IN_LEGEND], *marks)
-    return Chart(panels, x_label, (0, float(x[-1]) or 1), min(len(panels), 2), legend)
+    return Chart(panels, x_label, x_limits, min(len(panels), 2), legend)
+
+
+def _span(analysis: Analysis, labels: Iterable[int]) -> tuple[int, int]:
+    """The first and the last frame that hold any of the labels."""
+    known, everything = analysis.project.objects, range(analysis.project.shape[0])
+    spans = [known[label].span if label in known else everything for label in labels]
+    return min(span[0] for span in spans), max(span[-1] for span in spans)

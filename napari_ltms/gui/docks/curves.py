@@ -25,7 +25,10 @@ from napari_ltms.gui.plots.figure import save_chart
 from napari_ltms.gui.plots.plot import Plot
 from napari_ltms.gui.widgets import Button, Choice, Text, check_box
 from napari_ltms.io.output import staged
+from napari_ltms.motion.kinematics import Units
+from napari_ltms.pipeline.analysis import CAMERA
 from napari_ltms.progress import Job
+from napari_ltms.project.project import Project
 
 _VIEWS = {
     "Motion in image": View(),
@@ -47,6 +50,7 @@ class _Curves:
     chart: Chart
     positions: NDArray[np.floating]
     unfitted: int
+    has_real_units: bool
 
 
 class CurvesDock(MotionDock):
@@ -56,7 +60,8 @@ class CurvesDock(MotionDock):
         self.view.setMinimumContentsLength(13)
         self.linear = check_box("Linear", "Also draw the model that is linear in time, dashed.")
         self.real_units = check_box(
-            "Real units", "Use seconds and the pixel size, where the video has them."
+            "Real units",
+            "Use seconds and the pixel size, where the video has them. Not for the 12 parameters.",
         )
         self.save_button = Button(
             "Save…", "Save what is in view as PNG, SVG or PDF.", self._ask_save
@@ -93,8 +98,10 @@ class CurvesDock(MotionDock):
         def work() -> Job[_Curves]:
             analysis = yield from get_analysis
             deadline = time.monotonic() + _FITTING_SECONDS
+            labels = shown_objects(analysis.project, chosen)
+            needed = analysis.stale_frames(_frames_of(analysis.project, labels))
             # An edit outdates its frame and the one before; those come first.
-            stale = sorted(analysis.stale_frames(), key=lambda other: other < frame - 1)
+            stale = sorted(needed, key=lambda other: other < frame - 1)
             unfitted = 0
             for progress in analysis.update(stale):
                 yield progress
@@ -106,20 +113,22 @@ class CurvesDock(MotionDock):
                     break
             objects = {
                 label: LegendEntry(document.name(label), colour=document.colour(label))
-                for label in shown_objects(analysis.project, chosen)
+                for label in labels
             }
             positions = frame_positions(analysis.project.shape[0], units_for(analysis, settings))
             chart = motion_chart(analysis, objects, settings)
             if unfitted:
                 note = LegendEntry(f"Fitting: {unfitted:,} frames to go", colour="none")
                 chart = replace(chart, legend=(note, *chart.legend))
-            return _Curves(chart, positions, unfitted)
+            real = settings.view.terms and analysis.units.of_terms != Units().of_terms
+            return _Curves(chart, positions, unfitted, bool(real))
 
         return work
 
     def show_result(self, result: _Curves) -> None:
         self._positions = result.positions
         self.plot.show_chart(result.chart)
+        self.real_units.setEnabled(result.has_real_units)
         self._move_cursor()
         self.save_button.set_missing("Not all frames are fitted yet." if result.unfitted else None)
         if result.unfitted:
@@ -154,3 +163,11 @@ class CurvesDock(MotionDock):
 
     def _show_frame(self, x: float) -> None:
         self.workspace.show_frame(int(np.abs(self._positions - x).argmin()))
+
+
+def _frames_of(project: Project, labels: list[int]) -> list[int] | None:
+    """The frames that hold any of the objects. The camera is in all, which is None."""
+    if CAMERA in labels:
+        return None
+    present = [one.frames for label, one in project.objects.items() if label in labels]
+    return np.unique(np.concatenate([np.zeros(0, np.intp), *present])).tolist()

@@ -29,7 +29,6 @@ class _Pictures:
     tiles: list[Tile]
     parts: list[FlowPart]
     limit: float
-    error: float
 
 
 class FlowsDock(MotionDock):
@@ -78,16 +77,15 @@ class FlowsDock(MotionDock):
             tiles = [_tile(document, flows, part, limit) for part in parts]
             tiles[0] = replace(tiles[0], caption=f"Measured, frame {frame}")
             errors = np.linalg.norm(flows.residual, axis=-1)
-            known = errors[np.isfinite(errors)]
-            return _Pictures(tiles, parts, limit, known.mean() if known.size else np.nan)
+            if (known := errors[np.isfinite(errors)]).size:
+                tiles[2] = replace(tiles[2], caption=f"Residual, mean {known.mean():.2f}")
+            return _Pictures(tiles, parts, limit)
 
         return work
 
     def show_result(self, result: _Pictures) -> None:
         self.tiles.show_tiles(result.tiles)
-        self.summary.setText(
-            f"{result.limit:g} px/frame at the rim; mean residual {result.error:.2f}"
-        )
+        self.summary.setText(f"{result.limit:g} px/frame at the rim")
         self.add_button.set_missing(None)
         self.add_button.menu().clear()
         for part in result.parts:

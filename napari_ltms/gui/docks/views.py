@@ -43,9 +43,10 @@ class ViewsPanel(QWidget):
 
     def _update(self) -> None:
         project = self._workspace.project
-        self.volume.set_missing(None if self._workspace.document else "Press Segment first.")
-        has_raw = project and not project.is_closed and project.has_raw_segments
-        self.raw.set_missing(None if has_raw else "Press Segment first.")
+        # A running job may be moving the project's file.
+        if not self._workspace.jobs.busy:
+            has_raw = project and not project.is_closed and project.has_raw_segments
+            self.raw.set_missing(None if has_raw else "Segment has made none for these masks.")
 
     def _toggle(self) -> None:
         dims = self._workspace.viewer.dims

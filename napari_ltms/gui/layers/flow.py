@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from napari_ltms.flow.wheel import colour_flow, colour_limit
 from napari_ltms.gui.layers.lazy import PlacedFrames, source_name
-from napari_ltms.gui.layers.placement import Placement, frame_shape
+from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, frame_shape
 from napari_ltms.io.files import spread
 from napari_ltms.io.flow import FlowSource
 
@@ -56,7 +56,8 @@ def is_imported_flow(layer: Layer) -> bool:
 def imported_flow_data(flow: FlowSource) -> FullLayerData:
     limit = max(colour_limit(flow[index]) for index in spread(len(flow), _FRAMES_FOR_LIMIT))
     colours = FlowColours(flow.read_frame, flow.shape, limit, Placement(), flow)
-    return colours, {"name": source_name(flow, "flow"), "rgb": True}, "image"
+    options = {"name": source_name(flow, "flow"), "rgb": True, "axis_labels": AXIS_LABELS}
+    return colours, options, "image"
 
 
 def stretch_over(layer: Image, video: Image) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Layer
 from napari.viewer import Viewer
 
+AXIS_LABELS = ("frame", "y", "x")
 _TIME_LABELS = ("t", "time", "frame")
 
 

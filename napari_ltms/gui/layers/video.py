@@ -8,7 +8,7 @@ from napari.types import FullLayerData
 
 from napari_ltms.gui.layers.flow import is_flow_layer
 from napari_ltms.gui.layers.lazy import has_frames, source_name
-from napari_ltms.gui.layers.placement import Placement, time_axis
+from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, time_axis
 from napari_ltms.io.video import Video, as_video, open_video
 
 
@@ -17,7 +17,7 @@ def video_data(video: Video) -> FullLayerData:
         "name": source_name(video, "video"),
         "rgb": video.ndim == 4,
         "contrast_limits": video.intensity_range,
-        "axis_labels": ("frame", "y", "x"),
+        "axis_labels": AXIS_LABELS,
     }
     if video.pixel_size:
         options["scale"] = (1, video.pixel_size, video.pixel_size)

@@ -51,8 +51,10 @@ class Plot(QWidget):
         return replace(self.chart, x_limits=self._zoom) if self.chart and self._zoom else self.chart
 
     def show_chart(self, chart: Chart) -> None:
-        if self.chart and self.chart.x_limits != chart.x_limits:
-            self._zoom = None
+        if self.chart and self._zoom:
+            inside = chart.x_limits[0] <= self._zoom[0] and self._zoom[1] <= chart.x_limits[1]
+            if not inside or chart.x_label != self.chart.x_label:
+                self._zoom = None
         self.chart, self._note = chart, ""
         self._redraw()
 
@@ -138,4 +140,5 @@ class Plot(QWidget):
                 max(x - (x - first) * factor, self.chart.x_limits[0]),
                 min(x + (last - x) * factor, self.chart.x_limits[1]),
             )
+            self._zoom = None if self._zoom == self.chart.x_limits else self._zoom
             self._redraw()

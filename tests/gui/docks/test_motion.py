@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QPoint, QPointF, Qt
+from qtpy.QtGui import QWheelEvent
 from qtpy.QtTest import QTest
 
 from napari_ltms.flow.wheel import colour_flow
@@ -54,6 +55,13 @@ def test_curves_show_the_known_motion_in_each_view(workspace, masks, tmp_path, m
     QTest.mouseClick(curves.plot, Qt.MouseButton.LeftButton, pos=spot)
     assert workspace.viewer.dims.current_step[0] == curves.plot.cursor_x == 9
 
+    notch = QPoint(0, 120)
+    no_keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+    curves.plot.wheelEvent(QWheelEvent(QPointF(spot), QPointF(), QPoint(), notch, *no_keys, False))
+    settle(workspace)
+    first, last = curves.plot.picture.x_limits
+    assert 2 < first < 9 < last < FRAMES - 1
+
     answer_dialogs(monkeypatch, tmp_path / "curves.svg")
     curves.save_button.click()
     settle(workspace)
@@ -77,11 +85,17 @@ def test_reconstruction_and_its_layers_follow_the_frame_and_edits(workspace, mas
     workspace.show_frame(2)
     settle(workspace)
     tiles = {tile.caption: tile.pixels.astype(int) for tile in flows.tiles.tiles}
-    assert list(tiles) == ["Measured, frame 2", "Composite", "Residual", "Camera", "Object 7"]
+    assert list(tiles) == [
+        "Measured, frame 2",
+        "Composite",
+        "Residual, mean 0.00",
+        "Camera",
+        "Object 7",
+    ]
     measured = colour_flow(workspace.clip.flow(2, 3)[0], 4.5)
     for name in ("Measured, frame 2", "Composite"):
         np.testing.assert_allclose(tiles[name], measured, atol=2)
-    assert tiles["Residual"].min() > 252
+    assert tiles["Residual, mean 0.00"].min() > 252
 
     flows.add_button.menu().actions()[2].trigger()
     residual = workspace.viewer.layers["Residual flow"]

@@ -1,0 +1,86 @@
+"""Make the pictures in docs/images from the real window, on the bundled sample.
+
+xvfb-run -s "-screen 0 1366x768x24" python -m docs.screenshots [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import napari
+import numpy as np
+from PIL import Image
+
+from napari_ltms.gui.workspace import PLUGIN, Workspace
+from tests.gui.driving import pause, settle
+
+WINDOW = 1366, 768
+ANIMATION = 820, 461
+ANIMATION_STEP = 3
+"""Frames of the sample between pictures of the animation."""
+
+
+def grab(widget):
+    pause(0.2)
+    image = widget.screen().grabWindow(widget.window().winId()).toImage()
+    corner = widget.mapTo(widget.window(), widget.rect().topLeft())
+    return Image.fromqimage(image.copy(widget.rect().translated(corner))).convert("RGB")
+
+
+def save(picture, path):
+    if path.suffix == ".png":
+        picture = picture.quantize(dither=Image.Dither.NONE)
+    picture.save(path, optimize=True, quality=80)
+
+
+def save_animation(pictures, path):
+    """`pictures` are (image, milliseconds). With one palette, only what changes is stored."""
+    small = [picture.resize(ANIMATION, Image.Resampling.LANCZOS) for picture, _ in pictures]
+    before_and_after = Image.fromarray(np.vstack([small[0], small[-1]]))
+    palette = before_and_after.quantize(192, Image.Quantize.FASTOCTREE)
+    first, *rest = (one.quantize(palette=palette, dither=Image.Dither.NONE) for one in small)
+    durations = [duration for _, duration in pictures]
+    first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
+
+
+def main(folder):
+    folder.mkdir(exist_ok=True)
+    viewer = napari.Viewer()
+    viewer.theme = "dark"
+    viewer.window.set_geometry(0, 0, *WINDOW)
+    workspace = Workspace.of(viewer)
+    window, curves = workspace.window, workspace.open_dock("Motion curves")
+    (video,) = viewer.open_sample(PLUGIN, "lawn")
+    dock = workspace.open_dock("Segment")
+    settle(workspace)
+    viewer.reset_view(margin=0)
+    animation = [(grab(window), 1200)]
+    dock.segment_button.click()
+    animation.append((grab(window), 600))
+    settle(workspace)
+    for frame in range(0, len(video.data), ANIMATION_STEP):
+        workspace.show_frame(frame)
+        animation.append((grab(window), 170))
+    save_animation(animation, folder / "demo.gif")
+
+    workspace.show_frame(20)
+    save(grab(window), folder / "segmented.jpg")
+    save(grab(curves), folder / "curves.png")
+    workspace.choose([1])
+    curves.view.setCurrentText("12 parameters")
+    settle(workspace)
+    save(grab(curves), folder / "parameters.png")
+    workspace.choose([])
+    flows = workspace.open_dock("Reconstructed flows")
+    settle(workspace)
+    save(grab(flows), folder / "flows.jpg")
+    flows.parentWidget().hide()
+    curves.parentWidget().hide()
+    dock.views.volume.click()
+    settle(workspace)
+    save(grab(window.centralWidget()).reduce(2), folder / "space-time.jpg")
+    workspace.project.close(discard=True)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_name("images"))
