@@ -25,9 +25,9 @@ def resize_flow(flow: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.
 
 def fill_unknown(flow: NDArray[np.float32]) -> NDArray[np.float32]:
     """Flow (H, W, 2) with each unknown pixel taking its nearest known one, or zero if none is."""
-    unknown = ~np.isfinite(flow).all(-1)
-    if not unknown.any():
+    if np.isfinite(flow).all():
         return flow
+    unknown = ~np.isfinite(flow).all(-1)
     rows, columns = distance_transform_edt(unknown, return_distances=False, return_indices=True)
     return np.nan_to_num(flow[rows, columns], posinf=0, neginf=0)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import cv2
 import numpy as np
 
 from napari_ltms.arrays import Floats, Image, Mask
@@ -12,8 +11,8 @@ from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.windows import Window
 from napari_ltms.progress import Job, Progress
 from napari_ltms.scene.plate import Changes, Plate, to_floats
-from napari_ltms.scene.survey import build_plate, is_blank, is_mostly_flat
-from napari_ltms.scene.view import IDENTITY, View, move
+from napari_ltms.scene.survey import blank_plate, is_blank, is_mostly_flat, steady_plate
+from napari_ltms.scene.view import IDENTITY, View
 from napari_ltms.tracking.pieces import connected_pieces, mend
 from napari_ltms.tracking.tracker import Observation
 
@@ -21,7 +20,7 @@ SAMPLES = 21
 SPANS = (20_000, 1_000, 150)
 """Frames sampled around a window, tried in turn. The longer, the longer a subject may rest."""
 
-MATCHING_SHARE = 0.7
+MATCHING_SHARE = 0.65
 """Of the samples, that must show one view."""
 
 BRIEF_SHOT = 150
@@ -67,7 +66,7 @@ class StillCamera:
             subjects, plain, _ = self._compare(to_floats(image))
             if region is not None:
                 subjects &= region
-            foreground = subjects if self._crowd else mend(subjects)
+            foreground = mend(subjects, seam=0) if self._crowd else mend(subjects)
             flow = partial(self._flow, frame)
             yield Observation(
                 frame,
@@ -87,7 +86,7 @@ class StillCamera:
         return self._plate.compare(frame, drift)
 
     def _survey(self, window: Window, probe: Floats, blank: bool, progress: Progress) -> Job[None]:
-        length, view = self._clip.shape[0], View(probe)
+        length = self._clip.shape[0]
         for span in dict.fromkeys(min(span, length) for span in SPANS):
             start = min(max(window.core.start - span // 4, 0), length - span)
             if window.opens_shot:
@@ -101,15 +100,14 @@ class StillCamera:
                 assert images is not None
                 samples.append(to_floats(images[0]))
                 yield progress
-            located = [(sample, *view.locate(sample)) for sample in samples]
-            steady = [_align(sample, drift) for sample, drift, same in located if same]
+            steady = _steady_samples(samples, probe, blank)
             bare = [sample for sample in samples if blank and is_blank(sample)]
             enough = MATCHING_SHARE * len(samples)
-            self._plate = build_plate(steady, blank=False) if len(steady) >= enough else None
+            self._plate = steady_plate(steady) if steady else None
             self._blank = self._plate is None and len(bare) >= enough
             if self._blank:
-                self._plate = build_plate(bare, blank=True)
-            if max(len(steady), len(bare)) >= enough:
+                self._plate = blank_plate(bare)
+            if steady or self._blank:
                 self._valid = range(start, stop)
                 break
         if self._plate is not None:
@@ -120,5 +118,14 @@ class StillCamera:
             self._crowd = blank and bool(np.median(counts) >= CROWD)
 
 
-def _align(sample: Floats, drift: Floats) -> Floats:
-    return sample if drift is IDENTITY else move(sample, cv2.invertAffineTransform(drift))
+def _steady_samples(
+    samples: list[Floats], probe: Floats, blank: bool
+) -> list[tuple[Floats, Floats]]:
+    """The samples that show one view, if enough do, each with its drift from that view."""
+    # On blank ground a large subject can hide too much of the view to recognise it by.
+    for view in map(View, [probe, *(samples[::7] if blank else [])]):
+        located = [(sample, *view.locate(sample, blank)) for sample in samples]
+        steady = [(sample, drift) for sample, drift, same in located if same]
+        if len(steady) >= MATCHING_SHARE * len(samples):
+            return steady
+    return []

@@ -31,6 +31,9 @@ PLAIN_CONTRAST = 40 / 255
 """A difference this large belongs to the subject however bright the rest of it is."""
 
 LEAST_PIXELS = 6
+PLAIN_PIXELS = 60
+"""Anything smaller could be a speck of the scenery that the camera's drift has displaced."""
+
 GHOST_RATIO = 1.5
 """A region is a ghost when its outline is this many times sharper in the plate."""
 
@@ -125,7 +128,8 @@ class Plate:
             inside = min(x, y, frame.shape[1] - x - width, frame.shape[0] - y - height) > 2
             # At the border part of the outline is hidden, so the rest must be beyond doubt.
             bold = outline > BOLD_OUTLINE and strength > 2 * PLAIN_CONTRAST
-            if bold or (inside and outline > PLAIN_OUTLINE and strength > 3 * noise):
+            clear = inside and outline > PLAIN_OUTLINE and strength > 3 * noise
+            if (bold or clear) and np.count_nonzero(region) > PLAIN_PIXELS:
                 changes.plain[box] |= region
         return changes
 

@@ -17,6 +17,7 @@ from napari_ltms.scene.plate import (
     local_range,
     noise_level,
 )
+from napari_ltms.scene.view import IDENTITY, move
 
 NOISIEST = 60 / 255
 """Frames that differ by more than this nearly everywhere show different things."""
@@ -60,22 +61,28 @@ def is_blank(frame: Floats) -> bool:
     return bool(stands_out and shares[0] > BLANK_SHARE and shares[1:].max() < LARGEST_SUBJECT)
 
 
-def build_plate(samples: Sequence[Floats], blank: bool) -> Plate | None:
+def blank_plate(samples: Sequence[Floats]) -> Plate:
+    """The ground of a blank scene. It is known to be smooth, so it need never be uncovered."""
+    stack, median = _evenly_lit(samples)
+    return Plate(_clear_ground(median, stack))
+
+
+def steady_plate(samples: Sequence[tuple[Floats, Floats]]) -> Plate | None:
     """The empty scene behind frames of one view, or None if its subjects never uncover it.
 
-    In a `blank` scene the ground is known to be smooth, so it need never be uncovered.
+    Each frame comes with the view's drift in it.
     """
-    reference = sorted(samples, key=lambda sample: float(sample.mean()))[len(samples) // 2]
-    stack = np.stack([relight(sample, reference) for sample in samples])
-    image = np.sort(stack, axis=0)[len(stack) // 2]
-    if blank:
-        image = _clear_ground(image, stack)
-    first = Plate(image)
+    returns = [d if d is IDENTITY else cv2.invertAffineTransform(d) for _, d in samples]
+    stack, image = _evenly_lit(
+        [move(s, back) for (s, _), back in zip(samples, returns, strict=True)]
+    )
+    ones = np.ones(image.shape[:2], np.float32)
+    seen = np.mean([cv2.warpAffine(ones, back, ones.shape[::-1]) for back in returns], axis=0)
+    unknown = (seen < 0.75).astype(np.float32)
+    first = Plate(image, unknown)
     subjects, _, ghosts = np.array([first.compare(sample) for sample in stack]).swapaxes(0, 1)
     plate = Plate(_heal(image, stack, ghosts))
     found = subjects | ghosts
-    if blank:
-        return plate
     if np.any(found, axis=0).sum() < min(TURNOVER, len(found) / 3) * np.sum(found) / len(found):
         return None
     if (plate.image != image).any():
@@ -85,7 +92,14 @@ def build_plate(samples: Sequence[Floats], blank: bool) -> Plate | None:
     usual = deviations[len(stack) // 3]
     unrest = (NOISE_MARGIN * (usual - np.median(usual))).clip(0)
     restless = unrest > np.maximum(plate.slack, PLAIN_CONTRAST)
-    return None if restless.mean() > RESTLESS_SHARE else Plate(plate.image, unrest)
+    return None if restless.mean() > RESTLESS_SHARE else Plate(plate.image, unrest + unknown)
+
+
+def _evenly_lit(samples: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """The samples under one exposure, and their median."""
+    reference = sorted(samples, key=lambda sample: float(sample.mean()))[len(samples) // 2]
+    stack = np.stack([relight(sample, reference) for sample in samples])
+    return stack, np.sort(stack, axis=0)[len(stack) // 2]
 
 
 def _heal(median: Floats, stack: Floats, ghosts: Mask) -> Floats:

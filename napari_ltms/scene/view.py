@@ -17,6 +17,8 @@ STEADY_CORRELATION = 0.5
 STEADY_TILES = 0.5
 """The share of the tiles with detail that must stay in place."""
 
+STEADY_MARKS = 0.3
+
 SCENERY_TILES = 12
 """With detail in fewer tiles, a drift could as well be a subject's motion."""
 
@@ -45,32 +47,40 @@ class View:
         self._energy = _tile_means(self._detail**2)
         self._voters = self._energy > 0.03
 
-    def locate(self, frame: Floats) -> tuple[Floats, bool]:
-        """The affine map from this view to a frame, and whether the frame shows this view."""
+    def locate(self, frame: Floats, blank: bool = False) -> tuple[Floats, bool]:
+        """The affine map from this view to a frame, and whether the frame shows this view.
+
+        On `blank` ground compression wipes out the detail, so a few marks in place suffice.
+        """
         seen = _levelled_detail(frame)
-        drift, fit = IDENTITY, self._correlations(seen)
-        if self._voters.sum() >= SCENERY_TILES and (found := self._drift(seen)) is not None:
-            moved = self._correlations(move(seen, cv2.invertAffineTransform(found)))
-            if moved.mean() > fit.mean():
-                drift, fit = found, moved
-        return drift, bool(fit.size and (fit > STEADY_CORRELATION).mean() >= STEADY_TILES)
+        drift, fit, marks = IDENTITY, self._correlations(seen), 0.0
+        if self._voters.sum() >= SCENERY_TILES:
+            drift, marks = self._drift(seen)
+        if drift is not IDENTITY:
+            moved = self._correlations(move(seen, cv2.invertAffineTransform(drift)))
+            drift, fit = (drift, moved) if moved.mean() > fit.mean() else (IDENTITY, fit)
+        steady = fit.size > 0 and (fit > STEADY_CORRELATION).mean() >= STEADY_TILES
+        return drift, bool(steady or (blank and marks >= STEADY_MARKS))
 
     @cached_property
     def _corners(self) -> Floats | None:
         spacing = max(self._detail.shape) / 20
         return cv2.goodFeaturesToTrack(self._detail, 80, 0.05, spacing, blockSize=7)
 
-    def _drift(self, seen: Floats) -> Floats | None:
+    def _drift(self, seen: Floats) -> tuple[Floats, float]:
+        """The drift, and the share of the view's marks that follow it."""
         if self._corners is None or len(self._corners) < SCENERY_TILES:
-            return None
+            return IDENTITY, 0.0
         images = (_to_bytes(self._detail), _to_bytes(seen))
-        moved, _, _ = cv2.calcOpticalFlowPyrLK(*images, self._corners, None, winSize=(15, 15))  # type: ignore[call-overload]
-        drift, _ = cv2.estimateAffinePartial2D(self._corners, moved, ransacReprojThreshold=0.7)
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(*images, self._corners, None, winSize=(15, 15))  # type: ignore[call-overload]
+        drift, agree = cv2.estimateAffinePartial2D(self._corners, moved, ransacReprojThreshold=0.7)
         if drift is None:
-            return None
-        shifts = np.abs(cv2.transform(self._corners, drift) - self._corners).max()
+            return IDENTITY, 0.0
+        shift = np.abs(cv2.transform(self._corners, drift) - self._corners).max()
+        if shift > GREATEST_DRIFT * seen.shape[1]:
+            return IDENTITY, 0.0
         # Resampling blurs the plate, which a tenth of a pixel does not repay.
-        return drift if 0.15 < shifts < GREATEST_DRIFT * seen.shape[1] else None
+        return drift if shift > 0.15 else IDENTITY, float(np.mean(agree * found))
 
     def _correlations(self, seen: Floats) -> Floats:
         shared, energy = _tile_means(self._detail * seen), _tile_means(seen**2)

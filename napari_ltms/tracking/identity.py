@@ -65,5 +65,9 @@ def are_independent(track: Track, other: Track) -> bool:
     larger = max(track.size, other.size)
     if other.label in track.rivals or track.label in other.rivals:
         return True
-    far = np.linalg.norm(track.last.centre - other.last.centre) > FAR * (track.size + other.size)
-    return bool(far or track.parting(other) > PARTING * larger)
+    return not are_close(track, other) or track.parting(other) > PARTING * larger
+
+
+def are_close(track: Track, other: Track) -> bool:
+    distance = np.linalg.norm(track.last.centre - other.last.centre)
+    return bool(distance < FAR * (track.size + other.size))

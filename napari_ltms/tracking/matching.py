@@ -17,6 +17,9 @@ LEAST_OVERLAP = 0.15
 STEADY_AFTER = 3
 """Frames. A younger track gets no share of a piece that an older one also claims."""
 
+LONGEST_OVERLAP = 8
+"""Frames. In a crowd, tracks that have the shape of one subject for longer are one."""
+
 JUMP = 3.0
 """Times its size: how far a small, quick thing may land from where it was expected."""
 
@@ -79,9 +82,12 @@ def _owners(keys: list[int], tracks: Mapping[int, Track], crowd: bool) -> list[i
         track = tracks[key]
         established = track.label is not None or (track.host is None and track.seen >= STEADY_AFTER)
         others = [tracks[owner] for owner in owners]
-        if not owners or (
-            established and (crowd or all(are_independent(track, o) for o in others))
-        ):
+        track.merged = track.merged + 1 if owners else 0
+        if crowd:
+            distinct = track.merged <= LONGEST_OVERLAP
+        else:
+            distinct = all(are_independent(track, other) for other in others)
+        if not owners or (established and distinct):
             owners.append(key)
             track.rivals |= {other.label for other in others if other.label is not None}
     return owners

@@ -37,12 +37,12 @@ def connected_pieces(foreground: Mask) -> Labels:
     return cv2.connectedComponents(foreground.view(np.uint8))[1]
 
 
-def mend(foreground: Mask) -> Mask:
+def mend(foreground: Mask, seam: float = SEAM) -> Mask:
     """Close the seams and holes that a subject has wherever it matches the ground behind it."""
     pieces, mended = connected_pieces(foreground), foreground.copy()
     for index, box in enumerate(ndimage.find_objects(pieces), 1):
         piece = pieces[box] == index
-        radius = round(SEAM * np.sqrt(piece.sum()))
+        radius = round(seam * np.sqrt(piece.sum()))
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
         margin = radius + 1
         closed = cv2.morphologyEx(np.pad(piece, margin).view(np.uint8), cv2.MORPH_CLOSE, disc)

@@ -64,6 +64,8 @@ class Track:
     """A track that this one broke away from or appeared beside, and may be a mere part of."""
     trail: dict[int, Floats] = field(default_factory=dict)
     """Its centre in the latest frames."""
+    merged: int = 0
+    """Frames in a row for which it has shared one piece with a larger track."""
     rivals: set[int] = field(default_factory=set)
     """The ids of objects that it is known to move independently of."""
 
@@ -80,6 +82,11 @@ class Track:
     @property
     def size(self) -> float:
         return float(np.sqrt(self.area))
+
+    @property
+    def whole(self) -> "Track":
+        """Itself or, while it counts as a part, what it is a part of."""
+        return self if self.host is None else self.host.whole
 
     def extend(self, sighting: Sighting, velocity: Floats) -> None:
         past = min(MEMORY, 1 - 1 / self.seen)

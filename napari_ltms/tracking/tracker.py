@@ -7,15 +7,14 @@ been watched long enough to judge it, so that flicker gets no id and a part gets
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import combinations, count
 
-import cv2
 import numpy as np
 
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.tracking import identity
 from napari_ltms.tracking.matching import assign_pieces
-from napari_ltms.tracking.pauses import Pause
+from napari_ltms.tracking.pauses import Pauses
 from napari_ltms.tracking.pieces import connected_pieces, pixels_by_label, round_pieces
 from napari_ltms.tracking.track import Sighting, Track
 
@@ -57,7 +56,7 @@ class Tracker:
         self._live: dict[int, Track] = {}
         self._unjudged: deque[Track] = deque()
         self._points: dict[int, Labels] = {}
-        self._pauses: dict[int, Pause] = {}
+        self._pauses = Pauses()
         self._waiting: deque[tuple[Observation, list[tuple[Track, Labels]]]] = deque()
         self._previous: Observation | None = None
         self._keys = count(1)
@@ -80,14 +79,18 @@ class Tracker:
 
     def push(self, seen: Observation) -> Iterator[tuple[int, Labels]]:
         """Take the next frame; yield the frames, with their labels, that are now settled."""
-        expected = self._expect()
-        foreground = self._with_pauses(seen)
+        flow = self._flow_if_needed()
+        expected = self._expect(flow, seen.foreground.shape)
+        if flow is not None and self._previous and self._previous.camera is not None:
+            self._pauses.advance(flow, self._previous.camera)
+        pausing = None if seen.camera is None else seen.image
+        foreground = self._pauses.add_to(seen.foreground, pausing)
         pieces = round_pieces(foreground) if seen.crowd else connected_pieces(foreground)
         found = assign_pieces(seen.frame, pieces, seen.image, self._live, expected, seen.crowd)
         for key, points in found.claimed.items():
             track, sighting = self._live[key], _sight(seen, points)
             moved = sighting.centre - track.last.centre
-            if self._uses_flow():
+            if flow is not None:
                 moved = expected[key].mean(0) - self._points[key].mean(0)
             track.extend(sighting, moved)
         for key in self._live.keys() - found.claimed.keys():
@@ -95,7 +98,7 @@ class Tracker:
         self._points = found.claimed
         for points, source in sorted(found.unclaimed, key=lambda piece: -len(piece[0])):
             self._begin(seen, points, source)
-        self._watch_for_pauses(seen)
+        self._pauses.watch(self._points, pausing)
         self._previous = seen
         self._frames += 1
         self._waiting.append((seen, [(self._live[k], own) for k, own in self._points.items()]))
@@ -106,50 +109,32 @@ class Tracker:
         while self._waiting:
             yield self._settle()
 
-    def _uses_flow(self) -> bool:
-        alone = len(self._points) < 2
-        return self._previous is not None and not (alone and self._previous.camera is None)
+    def _flow_if_needed(self) -> Floats | None:
+        """Velocity is enough for a still camera's subjects, until two come close."""
+        previous = self._previous
+        if previous is None or not self._points:
+            return None
+        if previous.camera is None and not previous.crowd:
+            pairs = combinations([track for track in self._live.values() if track.label], 2)
+            if not any(identity.are_close(*pair) for pair in pairs):
+                return None
+        return previous.flow()
 
-    def _expect(self) -> dict[int, Labels]:
-        if self._previous is None or not self._points:
-            return {}
-        height, width = self._previous.foreground.shape
-        flow = self._previous.flow() if self._uses_flow() else None
-        if flow is not None and self._previous.camera is not None:
-            for pause in self._pauses.values():
-                pause.advance(flow, self._previous.camera)
+    def _expect(self, flow: Floats | None, size: tuple[int, ...]) -> dict[int, Labels]:
+        """Where each track's pixels should be in the next frame."""
         expected = {}
         for key, points in self._points.items():
             step = self._live[key].velocity if flow is None else flow[points[:, 1], points[:, 0]]
-            expected[key] = np.rint(points + step).astype(np.int32).clip(0, (width - 1, height - 1))
+            expected[key] = (
+                np.rint(points + step).astype(np.int32).clip(0, np.subtract(size, 1)[::-1])
+            )
         return expected
-
-    def _with_pauses(self, seen: Observation) -> Mask:
-        if seen.camera is None or seen.image is None:
-            self._pauses.clear()
-            return seen.foreground
-        held = np.zeros(seen.foreground.shape, np.uint8)
-        for pause in self._pauses.values():
-            if (pixels := pause.held(seen.image)) is not None:
-                held[pixels[:, 1], pixels[:, 0]] = 1
-        if not held.any():
-            return seen.foreground
-        closed = cv2.morphologyEx(held, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        return seen.foreground | (closed > 0)
-
-    def _watch_for_pauses(self, seen: Observation) -> None:
-        if seen.camera is None or seen.image is None:
-            return
-        for key, points in self._points.items():
-            pause = self._pauses.get(key)
-            if pause is None or pause.held(seen.image) is None:
-                travel = np.zeros(2) if pause is None else pause.travel
-                self._pauses[key] = Pause.watch(points, seen.image, travel)
 
     def _begin(self, seen: Observation, points: Labels, source: int | None) -> None:
         key, track = next(self._keys), Track.begin(_sight(seen, points))
         if not seen.crowd:
-            track.host = self._live.get(source or 0) or self._neighbour(points)
+            host = self._live.get(source or 0) or self._neighbour(points)
+            track.host = host and host.whole
         self._live[key], self._points[key] = track, points
         self._unjudged.append(track)
 
@@ -164,7 +149,6 @@ class Tracker:
 
     def _retire(self, key: int) -> None:
         track = self._live.pop(key)
-        self._pauses.pop(key, None)
         if track.label is not None:
             self.lost.append(track)
 
@@ -175,7 +159,7 @@ class Tracker:
         self._waiting.popleft()
         labels = np.zeros(seen.foreground.shape, np.uint16)
         for track, points in present:
-            labels[points[:, 1], points[:, 0]] = _label_of(track)
+            labels[points[:, 1], points[:, 0]] = track.whole.label or 0
         return seen.frame, labels
 
     def _judge(self, track: Track, crowd: bool) -> None:
@@ -211,9 +195,3 @@ class Tracker:
 
 def _sight(seen: Observation, points: Labels) -> Sighting:
     return Sighting.of(seen.frame, points, seen.image, seen.foreground.shape)
-
-
-def _label_of(track: Track) -> int:
-    while track.label is None and track.host is not None:
-        track = track.host
-    return track.label or 0
