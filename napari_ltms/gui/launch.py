@@ -3,14 +3,18 @@
 from pathlib import Path
 
 import napari
+from qtpy.QtCore import QSize
 
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.workspace import PLUGIN, Workspace
 
+_ROOMY = QSize(1366, 768)
+"""napari's first window is too small to hold the docks beside a video."""
+
 
 def view(path: Path | None = None) -> None:
     """Open a window on a video, flow or project, and return when it is closed."""
-    workspace = Workspace.of(napari.Viewer())
+    workspace = _new_window()
     workspace.open_dock("Segment")
     if path is not None:
         open_path(workspace, path)
@@ -19,8 +23,15 @@ def view(path: Path | None = None) -> None:
 
 def demo() -> None:
     """Open a window on the bundled sample and segment it, and return when it is closed."""
-    workspace = Workspace.of(napari.Viewer())
+    workspace = _new_window()
     workspace.viewer.open_sample(PLUGIN, "lawn")
     workspace.open_dock("Motion curves")
     workspace.open_dock("Segment").segment()
     napari.run()
+
+
+def _new_window() -> Workspace:
+    workspace = Workspace.of(napari.Viewer())
+    window = workspace.window
+    window.resize(window.size().expandedTo(_ROOMY).boundedTo(window.screen().availableSize()))
+    return workspace

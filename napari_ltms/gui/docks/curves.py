@@ -38,7 +38,7 @@ _VIEWS = {
     "12 parameters": View(None),
 }
 _SUFFIXES = (".png", ".svg", ".pdf")
-_FITTING_SECONDS = 1.5
+_TURN_SECONDS, _TURN_DURING_JOB_SECONDS = 1.5, 0.1
 """A long video is fitted in turns of this length, with the curves so far drawn in between."""
 _SCRUB_SECONDS = 0.2
 """Fitting rests for this long after a step of the slider, which it would otherwise slow."""
@@ -82,7 +82,7 @@ class CurvesDock(MotionDock):
         self.workspace.frame_changed.connect(self._on_step)
         self.show_note(_NO_CURVES)
 
-    def work_for(self, document: Document) -> Callable[[], Job[_Curves]]:
+    def work_for(self, document: Document) -> Callable[[], Job[_Curves | None]]:
         chosen, frame, get_analysis = (
             self.workspace.chosen,
             self.workspace.frame,
@@ -94,11 +94,14 @@ class CurvesDock(MotionDock):
             self.linear.isChecked(),
             self.real_units.isChecked(),
         )
+        turn = _TURN_DURING_JOB_SECONDS if self.workspace.jobs.busy else _TURN_SECONDS
 
-        def work() -> Job[_Curves]:
+        def work() -> Job[_Curves | None]:
             analysis = yield from get_analysis
-            deadline = time.monotonic() + _FITTING_SECONDS
+            deadline = time.monotonic() + turn
             labels = shown_objects(analysis.project, chosen)
+            if not labels:
+                return None
             needed = analysis.stale_frames(_frames_of(analysis.project, labels))
             # An edit outdates its frame and the one before; those come first.
             stale = sorted(needed, key=lambda other: other < frame - 1)
@@ -125,7 +128,10 @@ class CurvesDock(MotionDock):
 
         return work
 
-    def show_result(self, result: _Curves) -> None:
+    def show_result(self, result: _Curves | None) -> None:
+        if result is None:
+            self.show_note("There are no objects yet. The camera's motion is under Objects.")
+            return
         self._positions = result.positions
         self.plot.show_chart(result.chart)
         self.real_units.setEnabled(result.has_real_units)

@@ -33,7 +33,7 @@ class MotionDock(LiveWidget):
         tip = "Frames between the spline's control points. More gives smoother curves."
         self.spacing = spin_box(tip, 1, _WIDEST_SPACING, DEFAULT_SPACING)
         self.spacing.setPrefix("Spacing ")
-        self.spacing.setMaximumWidth(125)
+        self.spacing.setFixedWidth(125)
         self.spacing.valueChanged.connect(self.invalidate)
         self._delay_ms = delay_ms
         self.runner = workspace.new_runner()

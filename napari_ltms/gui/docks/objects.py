@@ -17,12 +17,12 @@ _TIP = "Tick the objects to show. Picking a label on the canvas chooses it too."
 def shown_objects(
     project: Project, chosen: tuple[int, ...], among: list[int] | None = None
 ) -> list[int]:
-    """The chosen objects that exist, or else the largest few `among` some, or else the camera."""
+    """The chosen objects that exist, or else the largest few `among` some."""
     objects = project.objects
     candidates = objects.keys() if among is None else objects.keys() & among
     largest = sorted(candidates, key=lambda label: -int(objects[label].areas.sum()))
     existing = [label for label in chosen if label == CAMERA or label in objects]
-    return existing or sorted(largest[:_SHOWN_BY_DEFAULT]) or [CAMERA]
+    return existing or sorted(largest[:_SHOWN_BY_DEFAULT])
 
 
 class ObjectPicker(MenuButton):

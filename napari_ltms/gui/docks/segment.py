@@ -36,6 +36,7 @@ from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 
+_WIDTH = 300
 _NO_VIDEO = "Open a video first."
 _NO_MASKS = "Press Segment first."
 
@@ -65,6 +66,7 @@ class SegmentDock(QWidget):
         advanced = column(
             self.options.advanced_form(), Button("Clear cache", tip, self._clear_cache)
         )
+        self.setMinimumWidth(_WIDTH)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 4)
         layout.addWidget(
@@ -91,7 +93,7 @@ class SegmentDock(QWidget):
         workspace.new_runner(reads_documents=False).start(_warm_up, self.options.list_devices)
 
     def sizeHint(self) -> QSize:
-        return QSize(300, 600)
+        return QSize(_WIDTH, 600)
 
     def segment(self) -> None:
         self._run("Segment", _segment)

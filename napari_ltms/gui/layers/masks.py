@@ -35,7 +35,7 @@ _HUE_STEP = 0.382
 def _bright_colours() -> CyclicLabelColormap:
     """napari's own start with a dark brown, which is lost on footage and as a curve."""
     hues = (0.51 - np.arange(_COLOUR_COUNT) * _HUE_STEP) % 1
-    colours = [(*hsv_to_rgb(hue, 0.8, 0.95), 1) for hue in hues]
+    colours = [(*hsv_to_rgb(hue, 0.8, 0.9), 1) for hue in hues]
     return CyclicLabelColormap(colors=[(0, 0, 0, 0), *colours])
 
 
