@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, median_filter
+from scipy.ndimage import distance_transform_edt, median_filter, uniform_filter1d
 
-from napari_ltms.motion.frame_fit import Doubles
+from napari_ltms.motion.frame_fit import Doubles, terms_at
 from napari_ltms.pipeline.analysis import CAMERA, Analysis
 from napari_ltms.project.frame import Strength
 
-SLOW_FLOW_PX = 1.0
-"""Added to an object's flow before its residual is compared with it: slow flow is mostly noise."""
-USUAL_AREA_FRAMES = 15
-RESIDUAL_WEIGHT = 0.5
-"""Limbs leave a residual under a perfect mask, so it counts for less than the other signs."""
+SLOW_FLOW_PX = 0.5
+"""Added to the objects' speed before the residual is compared with it: slow flow is noise."""
+RESIDUAL_FRAMES = 7
+"""The residual is averaged over these, since one bad flow spoils no mask."""
+USUAL_AREA_FRAMES = 61
+"""Long enough that a part which is lost for a second does not become the usual."""
+FLOW_WEIGHT = 0.5
+"""Of the two signs that rest on flow, which has faults of its own."""
 
 REACH_FRAMES = 50
 """Over this many frames, the help of a correction falls by a factor of e. Propagate follows
@@ -26,24 +29,31 @@ EMPTY_DOUBT = 0.01
 def doubt_scores(analysis: Analysis) -> Doubles:
     """From 0 to 1 for each frame, and 0 where it is confirmed.
 
-    The signs are masks that the flow does not carry onto their neighbours, motion that the
-    objects' models do not explain, and an area unlike that of the frames around. The first two
+    The signs are masks that the flow does not carry onto their neighbours, background motion
+    that the camera does not explain, and an area unlike that of the frames around. The first two
     count only in the frames that `analysis` has fitted.
     """
     summaries, records = analysis.project.summaries, analysis.records()
     length = len(summaries)
     area = np.array([sum(summary.areas[:, 1].tolist()) for summary in summaries], np.float64)
-    usual = median_filter(area, USUAL_AREA_FRAMES, mode="nearest")
+    usual = median_filter(area, USUAL_AREA_FRAMES, mode="reflect")
     sudden = np.abs(area - usual) / np.maximum(area, usual).clip(1)
 
     fitted = np.bincount(records["frame"], minlength=length)[:-1] > 0
-    records = records[records["id"] != CAMERA]
+    background, records = records[records["id"] == CAMERA], records[records["id"] != CAMERA]
+    camera, residual = np.zeros((length, 2, 6)), np.zeros(length)
+    camera[background["frame"]] = background["parameters"]
+    residual[background["frame"]] = np.nan_to_num(background["residual"])
 
     def over_objects(values: Doubles) -> Doubles:
         weighted = np.nan_to_num(values) * records["area"]
         return np.bincount(records["frame"], weighted, length).astype(np.float64)
 
-    misfit = over_objects((records["residual"] / (records["size"] + SLOW_FLOW_PX)).clip(0, 1))
+    terms = terms_at((2 * records["centre"] + 1) / analysis.project.shape[:0:-1] - 1)
+    velocity = (records["parameters"] - camera[records["frame"]]) @ terms[..., None]
+    speed = over_objects(np.abs(velocity).sum((1, 2))) / area.clip(1)
+    unexplained = uniform_filter1d(residual / (residual + speed + SLOW_FLOW_PX), RESIDUAL_FRAMES)
+
     shared = np.minimum(over_objects(records["kept"])[:-1], area[1:])
     either = area[:-1] + area[1:] - shared
     steps = np.pad(
@@ -51,8 +61,8 @@ def doubt_scores(analysis: Analysis) -> Doubles:
     )
     disagreement = (steps[:-1] + steps[1:]) / 2
 
-    trust = (1 - disagreement) * (1 - sudden) * (1 - RESIDUAL_WEIGHT * misfit / area.clip(1))
-    return (1 - trust) * [summary.strength != Strength.CONFIRMED for summary in summaries]
+    trust = (1 - sudden) * (1 - FLOW_WEIGHT * disagreement) * (1 - FLOW_WEIGHT * unexplained)
+    return (1 - trust).clip(0) * [summary.strength != Strength.CONFIRMED for summary in summaries]
 
 
 def most_worth_fixing(analysis: Analysis, passed: Iterable[int] = ()) -> int | None:

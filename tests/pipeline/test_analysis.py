@@ -146,12 +146,20 @@ def test_doubt_marks_the_faulty_frames_and_keyframes_turn_the_suggestion_away(an
     doubt = doubt_scores(analysis)
     assert doubt[:55].max() == 0
     assert doubt[58:64:2].min() > 0.5
-    assert 58 <= (first := most_worth_fixing(analysis)) <= 62
+    assert 55 <= (first := most_worth_fixing(analysis)) <= 62
     assert most_worth_fixing(analysis, [first]) < 40
     analysis.project.confirm(60)
     assert doubt_scores(analysis)[60] == 0
     assert most_worth_fixing(analysis) < 40
     assert most_worth_fixing(analysis, range(80)) is None
+
+
+def test_a_moving_thing_without_a_mask_raises_doubt(analysed):
+    flow = np.zeros((T, H, W, 2))
+    flow[10:, 20:50, 30:60] = 4
+    doubt = doubt_scores(analysed(flow, np.zeros((T, H, W), np.uint16)))
+    assert doubt[:5].max() == 0
+    assert doubt[14:].min() > 0.2
 
 
 def test_splitting_by_motion_finds_the_same_part_in_every_window(analysed):
