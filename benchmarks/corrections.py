@@ -92,7 +92,7 @@ def once(options):
 
 
 def curve(options):
-    """Every frame is scored here, the given ones too, so that all points share one set of frames."""
+    """The given frames are scored too, so that all points share one set of frames."""
 
     def mean_j(project, truth):
         return 100 * np.mean(

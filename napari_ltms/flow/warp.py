@@ -41,4 +41,4 @@ def pixel_grid(height: int, width: int) -> NDArray[np.float32]:
 def warp(image: NDArray[Any], flow: NDArray[np.float32]) -> NDArray[Any]:
     """What each pixel finds in `image` at the end of its flow vector."""
     targets = pixel_grid(*flow.shape[:2]) + flow
-    return cv2.remap(image, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -85,7 +85,7 @@ class Follower:
             + (MASK_WEIGHT + REPEATED_MASK * repeated) * (2 * guess - 1)
         )
         features = self._features(colours, carried, guess)
-        defaults = (0.3, near, 0.5 * guess, guess)
+        defaults: tuple[Tensor | float, ...] = (0.3, near, 0.5 * guess, guess)
         for table, cells, default, weight in zip(
             self._tables, features, defaults, TABLE_WEIGHTS, strict=True
         ):

@@ -9,9 +9,13 @@ from typing import Any
 
 import huggingface_hub
 import torch
-from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
-from huggingface_hub.utils import tqdm
+from huggingface_hub.errors import (
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+)
 from torch import Tensor
+from tqdm import tqdm
 
 from napari_ltms.devices import has_fast_bfloat16
 from napari_ltms.errors import FileError, LtmsError
@@ -37,10 +41,9 @@ def fetch_model(name: str) -> Job[Path]:
                 raise FileError(folder, f"holds no {file}, so it is not a model's folder.")
         return folder
     try:
-        huggingface_hub.utils.validate_repo_id(name)
-    except ValueError:
+        cached = [huggingface_hub.try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
+    except HFValidationError:
         raise FileError(name, "is neither a folder nor the name of a Hugging Face model.") from None
-    cached = [huggingface_hub.try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
     return (yield from _download(name))
@@ -81,7 +84,7 @@ def _download(name: str) -> Job[Path]:
         def __init__(self, *args: Any, **options: Any) -> None:
             nonlocal received, size
             received, size = options.get("initial", 0), options.get("total") or 0
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(disable=True)
 
         def update(self, count: float | None = 1) -> None:
             nonlocal received

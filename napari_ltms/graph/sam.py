@@ -47,7 +47,7 @@ class Proposals:
 
     def best(self) -> Tensor:
         """The best reading of each prompt, (prompts, size / 4, size / 4)."""
-        return self.logits[torch.arange(len(self.logits)), self.quality.argmax(1)]
+        return self.logits.take_along_dim(self.quality.argmax(1)[:, None, None, None], 1)[:, 0]
 
 
 class Sam:
@@ -105,7 +105,8 @@ class Sam:
             memory_posision_embeddings=torch.cat(positions),
         )
         coarse = attended.squeeze(1).mT.reshape(encoding.coarse.shape)
-        return self._decode(coarse, encoding, torch.zeros(1, 1, 2), torch.full((1, 1), PADDING))
+        kinds = torch.full((1, 1), PADDING, device=self.device)
+        return self._decode(coarse, encoding, coarse.new_zeros(1, 1, 2), kinds)
 
     def _decode(
         self,

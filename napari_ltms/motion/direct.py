@@ -26,26 +26,23 @@ SHARPNESS = 2.0
 
 
 @torch.no_grad()
-def minimise(
-    flow: Tensor, k: int, start: Tensor | None = None, within: Tensor | None = None
-) -> Tensor:
+def minimise(flow: Tensor, k: int, within: Tensor | None = None) -> Tensor:
     """Soft masks (T, K, H, W) of K motions in flow (T, 2, H, W).
 
-    `start` gives masks to improve. `within`, (T, H, W), limits the fit to one region, which
-    is how a segment is split by motion.
+    `within`, (T, H, W), limits the fit to one region, which is how a segment is split by motion.
     """
     size = flow.shape[-2:]
     known = flow.isfinite().all(1)
     region = (known if within is None else known & within)[:, None].float()
     shrink = min((WORKING_PIXELS * len(flow) / region.sum().clamp_min(1).item()) ** 0.5, 1.0)
     small = (max(round(size[0] * shrink), 1), max(round(size[1] * shrink), 1))
-    share = F.interpolate(region, small, mode="area")
-    flow = F.interpolate(flow.nan_to_num(0, 0, 0) * region, small, mode="area")
+    share = _shrink(region, small)
+    flow = _shrink(flow.nan_to_num(0, 0, 0) * region, small)
     flow = flow / share.clamp_min(1e-6)
 
     # A shaking camera is not smooth in time, and would swamp the splines.
     flow = flow - camera_flow(flow.where(share > 0, torch.nan))
-    masks = _seed(flow, share, k) if start is None else F.interpolate(start, small, mode="area")
+    masks = _seed(flow, share, k)
     basis = spline_basis(len(flow))
     linked = unoccluded(flow[None])[0] if len(flow) > 1 else flow[:0, :1]
     control = None
@@ -59,6 +56,10 @@ def minimise(
         logits[:-1] += CONSISTENCY * masks[1:] * linked
         masks = (SHARPNESS * logits).softmax(1)
     return F.interpolate(masks, size, mode="bilinear")
+
+
+def _shrink(values: Tensor, size: tuple[int, int]) -> Tensor:
+    return F.interpolate(values, size, mode="bilinear", antialias=True)
 
 
 def _seed(flow: Tensor, share: Tensor, k: int) -> Tensor:

@@ -99,7 +99,7 @@ class GraphCarrier:
         images = self._clip.images(frame, frame + 1)
         if images is not None:
             return opponent_colours(image_tensor(images, self._device, self._size))[0]
-        field = fill_unknown(self._clip.flow(frame, frame + 1)[0])
+        field = self._clip.filled_flow(frame)
         return build_volume([field], None, self._size, self._device).colours[0]
 
     def _share(self, mask: Mask) -> Tensor:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.flow.dis import DisFlow
-from napari_ltms.flow.warp import resize_flow
+from napari_ltms.flow.warp import fill_unknown, resize_flow
 from napari_ltms.settings import FlowSettings
 
 if TYPE_CHECKING:
@@ -76,6 +76,10 @@ class Clip:
             with self._lock:
                 self._cache.update({("flow", frame): field for frame, field in computed.items()})
         return np.stack([field for field in fields.values() if field is not None])
+
+    def filled_flow(self, frame: int) -> Flows:
+        """One frame's flow (h, w, 2), with no unknown pixels."""
+        return fill_unknown(self.flow(frame, frame + 1)[0])
 
     def clear_cache(self) -> None:
         with self._lock:

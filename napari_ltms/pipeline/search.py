@@ -10,14 +10,13 @@ from pydantic import BaseModel
 
 from napari_ltms.arrays import Labels
 from napari_ltms.devices import choose_device
-from napari_ltms.errors import LtmsError
-from napari_ltms.flow.warp import fill_unknown
+from napari_ltms.errors import LtmsError, is_out_of_memory
 from napari_ltms.graph.dino import Dino
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.moving import MovingCamera
 from napari_ltms.pipeline.still import StillCamera
 from napari_ltms.pipeline.volumes import enlarge_labels, graph_grid, region_mask, resize_labels
-from napari_ltms.pipeline.windows import Window, windows
+from napari_ltms.pipeline.windows import MARGIN, Window, cuts_in, usual_core, windows
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
 from napari_ltms.project.project import Project
@@ -71,41 +70,44 @@ class Search:
     def run(self) -> Job[None]:
         remaining = range(self._state.next_frame, self._frames.stop)
         yield self._progress(range(self._frames.start, remaining.start))
-        for window in windows(self._clip, remaining, self._settings.one_go):
+        if remaining and remaining.start > 0 and not cuts_in(self._clip, remaining[:1]):
+            self._continue_from(remaining.start - 1)
+        core = len(remaining) if self._settings.one_go else usual_core(self._clip)
+        while remaining:
+            window = next(windows(self._clip, remaining, core))
             if window.opens_shot:
                 yield from self._write(self._tracker.flush())
                 self._tracker = Tracker(self._name)
-            elif window.core.start == remaining.start:
-                self._continue_from(remaining.start - 1)
-            yield from self._segment(window)
+            try:
+                observations = yield from self._observe(window)
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error) or self._settings.one_go or core <= MARGIN:
+                    raise
+                core //= 2
+                continue
+            if self._settings.raw:
+                ids = self._raw_ids()
+                yield from self._write((frame, ids[self._raw[frame] - 1]) for frame in window.core)
+            for observation in observations:
+                yield from self._write(self._tracker.push(observation))
             yield self._checkpoint()
+            remaining = remaining[len(window.core) :]
         yield from self._write(self._tracker.flush())
         yield self._checkpoint()
 
-    def _segment(self, window: Window) -> Job[None]:
+    def _observe(self, window: Window) -> Job[Iterable[Observation]]:
         images = self._clip.images(window.frames.start, window.frames.stop)
-        region = None
+        region, progress = None, self._progress()
         if self._region is not None:
             region = resize_labels(self._region.view(np.uint8), self._clip.grid) > 0
-        observations: Iterable[Observation]
-        still = self._still
-        if (
-            still
-            and images is not None
-            and (yield from still.covers(window, images, self._progress()))
-        ):
-            observations = still.observe(window, images, region)
-        else:
-            found = yield from self._moving.observe(window, images, region, self._progress())
-            observations = found.observations
-            if found.segments is not None:
-                self._raw |= zip(window.core, found.segments + 1, strict=True)
-                if self._settings.raw:
-                    yield from self._write(
-                        zip(window.core, self._raw_ids()[found.segments], strict=True)
-                    )
-        for observation in observations:
-            yield from self._write(self._tracker.push(observation))
+        if self._still and images is not None:
+            is_still = yield from self._still.covers(window, images, progress)
+            if is_still:
+                return self._still.observe(window, images, region)
+        found = yield from self._moving.observe(window, images, region, progress)
+        if found.segments is not None:
+            self._raw |= zip(window.core, found.segments + 1, strict=True)
+        return found.observations
 
     def _write(self, settled: Iterable[tuple[int, Labels]]) -> Job[None]:
         for frame, labels in settled:
@@ -132,7 +134,7 @@ class Search:
         clip = self._clip
         labels = resize_labels(self._project.labels[frame], clip.grid)
         images = clip.images(frame, frame + 1)
-        flow = partial(fill_unknown, clip.flow(frame, frame + 1)[0])
+        flow = partial(clip.filled_flow, frame)
         seen = Observation(frame, labels > 0, None if images is None else images[0], flow)
         self._tracker.adopt(seen, labels)
         self._state.given |= set(np.unique(labels).tolist())

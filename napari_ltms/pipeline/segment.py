@@ -11,7 +11,7 @@ from napari_ltms.pipeline.drafting import drafting
 from napari_ltms.pipeline.search import Checkpoint, Search
 from napari_ltms.pipeline.sharpen import Sharpener
 from napari_ltms.pipeline.volumes import region_mask
-from napari_ltms.pipeline.windows import windows
+from napari_ltms.pipeline.windows import LONGEST_CORE, windows
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
 from napari_ltms.project.project import Project
@@ -72,5 +72,5 @@ def _sharpen(
         latest = range(max(done - 1, frames.start), done)
         return Progress("Sharpening", done - frames.start, len(frames), latest)
 
-    for window in windows(clip, range(state.next_to_sharpen, frames.stop)):
+    for window in windows(clip, range(state.next_to_sharpen, frames.stop), LONGEST_CORE):
         yield from sharpener.sharpen(window, write, progress)

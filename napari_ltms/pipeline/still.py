@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from napari_ltms.arrays import Floats, Image, Mask
-from napari_ltms.flow.warp import fill_unknown
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.windows import Window
 from napari_ltms.progress import Job, Progress
@@ -67,7 +66,7 @@ class StillCamera:
             if region is not None:
                 subjects &= region
             foreground = mend(subjects, seam=0) if self._crowd else mend(subjects)
-            flow = partial(self._flow, frame)
+            flow = partial(self._clip.filled_flow, frame)
             yield Observation(
                 frame,
                 foreground,
@@ -76,9 +75,6 @@ class StillCamera:
                 crowd=self._crowd,
                 plain=None if self._crowd else plain,
             )
-
-    def _flow(self, frame: int) -> Floats:
-        return fill_unknown(self._clip.flow(frame, frame + 1)[0])
 
     def _compare(self, frame: Floats) -> Changes:
         assert self._plate is not None

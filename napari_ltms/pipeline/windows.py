@@ -36,15 +36,18 @@ def cuts_in(clip: Clip, frames: range) -> list[int]:
     return [start + index for index in found if start + index in frames]
 
 
-def windows(clip: Clip, frames: range, one_go: bool = False) -> Iterator[Window]:
-    """Windows whose cores tile `frames`. With `one_go` each shot is a single window."""
+def usual_core(clip: Clip) -> int:
+    return min(max(WINDOW_PIXELS // (clip.grid[0] * clip.grid[1]), SHORTEST_CORE), LONGEST_CORE)
+
+
+def windows(clip: Clip, frames: range, usual: int) -> Iterator[Window]:
+    """Windows whose cores tile `frames`, most of them `usual` frames long."""
     length = clip.shape[0]
-    usual = min(max(WINDOW_PIXELS // (clip.grid[0] * clip.grid[1]), SHORTEST_CORE), LONGEST_CORE)
     start = frames.start
     while start < frames.stop:
         stop = start + usual
         # A stub of a few frames would be segmented poorly, so the last window takes it along.
-        if one_go or frames.stop - stop < usual // 3:
+        if frames.stop - stop < usual // 3:
             stop = frames.stop
         around = range(max(start - MARGIN, 0), min(stop + MARGIN, length))
         borders = [0, *cuts_in(clip, range(around.start, around.stop + 1)), length]

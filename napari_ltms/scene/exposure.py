@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+import torch
 
 from napari_ltms.arrays import Floats
 from napari_ltms.motion.model import monomials
@@ -44,7 +45,7 @@ def smooth_ground(image: Floats) -> Floats:
 
 @lru_cache(maxsize=4)
 def _places(height: int, width: int) -> Floats:
-    return monomials(height, width).view(height, width, 6).numpy()
+    return monomials(height, width, torch.device("cpu")).view(height, width, 6).numpy()
 
 
 def _samples(image: Floats) -> Floats:

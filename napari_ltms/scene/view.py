@@ -72,7 +72,7 @@ class View:
         if self._corners is None or len(self._corners) < SCENERY_TILES:
             return IDENTITY, 0.0
         images = (_to_bytes(self._detail), _to_bytes(seen))
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(*images, self._corners, None, winSize=(15, 15))  # type: ignore[call-overload]
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(*images, self._corners, None, winSize=(15, 15))
         drift, agree = cv2.estimateAffinePartial2D(self._corners, moved, ransacReprojThreshold=0.7)
         if drift is None:
             return IDENTITY, 0.0

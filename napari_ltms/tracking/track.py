@@ -37,7 +37,7 @@ class Sighting:
         cls, frame: int, points: Labels, image: Image | None, size: tuple[int, ...]
     ) -> "Sighting":
         """From its pixels (N, 2) as (x, y)."""
-        look = np.ones(COLOUR_BINS)
+        look: Floats = np.ones(COLOUR_BINS)
         if image is not None:
             sparse = points[:: len(points) // 1000 + 1]
             look = np.bincount(colour_bins(image[sparse[:, 1], sparse[:, 0]]), None, COLOUR_BINS)

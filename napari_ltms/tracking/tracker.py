@@ -167,7 +167,7 @@ class Tracker:
         life = SHORTEST_LIFE if track.area > SPECK else HINDSIGHT
         lasting = track.seen >= (2 if crowd else min(life, self._frames))
         sights = [(s, own) for s, present in self._waiting for t, own in present if t is track]
-        plain = [s.plain is None or s.plain[own[:, 1], own[:, 0]].any() for s, own in sights]
+        plain = [s.plain is None or bool(s.plain[own[:, 1], own[:, 0]].any()) for s, own in sights]
         lasting = lasting and (2 * sum(plain) > len(plain) or identity.travels(track))
         part = identity.is_part(track, len(self._waiting))
         old = identity.find_return(track, self.lost, crowd) if lasting else None

@@ -1,0 +1,80 @@
+"""Set up everything in .venv, then open the demo or run the checks.
+
+python bootstrap.py demo
+python bootstrap.py test [PYTEST ARGUMENTS]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+
+XCB = ["cursor0", "icccm4", "image0", "keysyms1", "randr0", "render-util0", "shape0", "xfixes0"]
+WINDOW_PACKAGES = [
+    *(f"libxcb-{name}" for name in XCB),
+    *["libgl1", "libegl1", "libgl1-mesa-dri", "libglib2.0-0", "libdbus-1-3", "libfontconfig1"],
+    *["libxkbcommon-x11-0", "fonts-dejavu-core"],
+]
+"""What Qt and OpenGL need on Debian and Ubuntu."""
+
+VIRTUAL_SCREEN = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
+
+
+def run(*command: str | Path) -> None:
+    print("+", *command, flush=True)
+    if status := subprocess.run(command, cwd=ROOT).returncode:
+        sys.exit(status)
+
+
+def install_system_packages(packages: list[str]) -> None:
+    if not shutil.which("apt-get"):
+        return
+    trial = ["apt-get", "install", "--simulate", "--no-upgrade", *packages]
+    found = subprocess.run(trial, capture_output=True, text=True)
+    if found.returncode or "\nInst " in found.stdout:
+        apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
+        run(*apt, "update", "-qq")
+        run(*apt, "install", "-y", "-qq", "--no-upgrade", *packages)
+
+
+def install(extras: str) -> None:
+    if not shutil.which("pip", path=PROGRAMS):
+        venv.create(ENVIRONMENT, with_pip=True, upgrade_deps=True)
+    run(PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+
+
+def demo() -> None:
+    install_system_packages(WINDOW_PACKAGES)
+    install("pyqt6")
+    run(PROGRAMS / "ltms", "demo")
+
+
+def test(arguments: list[str]) -> None:
+    install_system_packages([*WINDOW_PACKAGES, "xvfb", "xauth"])
+    install("pyqt6,test")
+    # Some of the independent checkers would bring a second OpenCV, whose Qt breaks napari.
+    run(PROGRAMS / "python", "-m", "pip", "install", "-q", "--no-deps", "-r", "tests/checkers.txt")
+    run(PROGRAMS / "ruff", "check")
+    run(PROGRAMS / "ruff", "format", "--check")
+    run(PROGRAMS / "mypy")
+    run(PROGRAMS / "lint-imports")
+    run(PROGRAMS / "npe2", "validate", "napari_ltms/napari.yaml")
+    screen = VIRTUAL_SCREEN if shutil.which("xvfb-run") else []
+    run(*screen, PROGRAMS / "python", "-m", "pytest", "-q", *arguments)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("napari-ltms needs Python 3.11 or newer.")
+    if sys.argv[1:] == ["demo"]:
+        demo()
+    elif sys.argv[1:2] == ["test"]:
+        test(sys.argv[2:])
+    else:
+        sys.exit(__doc__)
