@@ -127,7 +127,7 @@ class Document(QObject):
             self.layer.refresh(extent=False)
         self.changed.emit(frames)
 
-    def _on_layer_edited(self, frames: Sequence[int]) -> None:
+    def _on_layer_edited(self, frames: range) -> None:
         if self._mirror:
             self._mirror.mark(frames)
         self.changed.emit(frames)

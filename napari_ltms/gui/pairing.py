@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from napari.layers import Image, Layer
+from napari.viewer import Viewer
 
 from napari_ltms.errors import LtmsError
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.layers.flow import is_imported_flow
 from napari_ltms.gui.layers.placement import frame_shape
-from napari_ltms.gui.layers.video import is_video_layer, layer_video, video_placement
+from napari_ltms.gui.layers.video import is_video_layer, layer_video, shown_video, video_placement
 from napari_ltms.io.video import Video
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.opening import clip_inputs
@@ -60,16 +61,16 @@ def recorded_flow(layers: Sequence[Layer], inputs: Inputs) -> Image | None:
     return None
 
 
-def pair(document: Document, layers: Sequence[Layer]) -> Clip | None:
+def pair(document: Document, viewer: Viewer) -> Clip | None:
     """Note a document's input layers, and return the clip that it should have."""
-    project, clip = document.project, document.clip
+    project, clip, layers = document.project, document.clip, list(viewer.layers)
     before = document.video_layer, document.flow_layer
     if project is None:
         found = document.video_layer, document.flow_layer = by_shape(layers, document.layer)
         if found == before:
             return clip
         video_layer, flow_layer = found
-        video = layer_video(video_layer) if video_layer else None
+        video = shown_video(video_layer, viewer.dims.point) if video_layer else None
         return Clip(video, flow_layer.data.source if flow_layer else None) if any(found) else None
 
     inputs, video = project.inputs, None

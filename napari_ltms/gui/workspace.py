@@ -231,13 +231,15 @@ class Workspace(QObject):
             connect_new_button(document.layer, self.viewer)
             document.layer.events.refused.connect(self._on_refused)
             document.layer.events.history_moved.connect(self._on_history_moved)
+        else:
+            document.layer.events.data.connect(self._on_data_replaced)
         self.activate(document)
 
     def _pair_documents(self) -> None:
         for document in self.documents:
             before = document.video_layer, document.flow_layer
             with self.errors_shown():
-                clip = pair(document, list(self.viewer.layers))
+                clip = pair(document, self.viewer)
                 if clip is not document.clip:
                     if document.clip:
                         self.release(document)
@@ -259,7 +261,15 @@ class Workspace(QObject):
         self._canvas.makeCurrent()
 
     def _on_removed(self, event: Any) -> None:
-        if document := self.document_of(event.value):
+        self._let_go(event.value)
+
+    def _on_data_replaced(self, event: Any) -> None:
+        if self.document_of(event.source):
+            self._let_go(event.source)
+            self._take_in(event.source)
+
+    def _let_go(self, layer: Layer) -> None:
+        if document := self.document_of(layer):
             self.documents.remove(document)
             self.release(document)
             if document is self.document:

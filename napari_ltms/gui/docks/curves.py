@@ -37,6 +37,8 @@ _VIEWS = {
     "Speed vs camera": View(("speed",), relative=True),
     "12 parameters": View(None),
 }
+_PAUSE_MS = 35
+"""Longer than the time between the mouse events of a stroke."""
 _SUFFIXES = (".png", ".svg", ".pdf")
 _TURN_SECONDS, _TURN_DURING_JOB_SECONDS = 1.5, 0.1
 """A long video is fitted in turns of this length, with the curves so far drawn in between."""
@@ -55,7 +57,7 @@ class _Curves:
 
 class CurvesDock(MotionDock):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, delay_ms=10)
+        super().__init__(napari_viewer, _PAUSE_MS)
         self.view = Choice("What to plot. 'vs camera' takes the camera's own motion away.", _VIEWS)
         self.view.setMinimumContentsLength(13)
         self.linear = check_box("Linear", "Also draw the model that is linear in time, dashed.")

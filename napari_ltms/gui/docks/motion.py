@@ -38,7 +38,7 @@ class MotionDock(LiveWidget):
         self._delay_ms = delay_ms
         self.runner = workspace.new_runner()
         self.runner.failed.connect(self.show_note)
-        workspace.labels_changed.connect(self.invalidate)
+        workspace.labels_changed.connect(self._on_edit)
         workspace.jobs.busy_changed.connect(self._make_way)
         workspace.chosen_changed.connect(self.invalidate)
         workspace.document_changed.connect(self.start_afresh)
@@ -75,6 +75,13 @@ class MotionDock(LiveWidget):
         else:
             with self.workspace.errors_shown():
                 self.runner.follow(self.work_for(document), self.show_result)
+
+    def _on_edit(self) -> None:
+        """Wait for the brush to pause. A job's edits may never pause."""
+        if self.workspace.jobs.busy:
+            self.invalidate()
+        else:
+            self.postpone()
 
     def _make_way(self, busy: bool) -> None:
         self.set_delay(_DELAY_DURING_JOB_MS if busy else self._delay_ms)

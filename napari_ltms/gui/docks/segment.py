@@ -7,7 +7,7 @@ from pathlib import Path
 
 from napari.viewer import Viewer
 from qtpy.QtCore import QSize
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout
 
 from napari_ltms.gui.dialogs import ask_open_path
 from napari_ltms.gui.docks.adapt import AdaptPanel
@@ -17,6 +17,7 @@ from napari_ltms.gui.docks.options import Options
 from napari_ltms.gui.docks.views import ViewsPanel
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.layers.placement import frame_shape
+from napari_ltms.gui.live import LiveWidget
 from napari_ltms.gui.projects import start_project, use_clip
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.status import JobStatus
@@ -41,9 +42,9 @@ _NO_VIDEO = "Open a video first."
 _NO_MASKS = "Press Segment first."
 
 
-class SegmentDock(QWidget):
+class SegmentDock(LiveWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__()
+        super().__init__(delay_ms=200)
         self.workspace = workspace = Workspace.of(napari_viewer)
         self.options = Options()
         self.hint = Text()
@@ -86,8 +87,9 @@ class SegmentDock(QWidget):
 
         workspace.settings = self.options.segment_settings
         self.adapt.adapted.connect(self._use_weights)
-        self.inputs.changed.connect(self._show_next_step)
-        workspace.jobs.busy_changed.connect(self._show_next_step)
+        self.inputs.changed.connect(self.refresh)
+        workspace.labels_changed.connect(self.postpone)
+        workspace.jobs.busy_changed.connect(self.refresh)
         workspace.document_changed.connect(self._follow_document)
         self._follow_document()
         workspace.new_runner(reads_documents=False).start(_warm_up, self.options.list_devices)
@@ -158,9 +160,10 @@ class SegmentDock(QWidget):
     def _follow_document(self) -> None:
         if self.workspace.project:
             self.options.show_flow_settings(self.workspace.project.inputs.flow_settings)
-        self._show_next_step()
+        self.refresh()
 
-    def _show_next_step(self) -> None:
+    def refresh(self) -> None:
+        """Show the next step."""
         busy, document = self.workspace.busy_reason, self._own_document()
         no_video = None if self.inputs.source else _NO_VIDEO
         no_masks = None if document and document.project and document.project.objects else _NO_MASKS

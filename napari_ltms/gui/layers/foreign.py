@@ -10,7 +10,7 @@ import numpy as np
 from napari.layers import Labels
 
 from napari_ltms.gui.layers.lazy import PlacedFrames
-from napari_ltms.gui.layers.placement import Placement, frame_shape, time_axis
+from napari_ltms.gui.layers.placement import Placement, frame_shape, slider_indices, time_axis
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.import_labels import import_labels
 from napari_ltms.pipeline.opening import new_project
@@ -21,8 +21,7 @@ from napari_ltms.project.project import Project
 def layer_frames(layer: Labels, world_point: Sequence[float]) -> PlacedFrames:
     """The (T, H, W) of a layer that the viewer's other sliders are on."""
     data, axis = layer.data[0] if layer.multiscale else layer.data, time_axis(layer)
-    point = np.round(layer.world_to_data(world_point)).astype(int)
-    picks = np.clip(point, 0, np.subtract(data.shape, 1))[:-2].tolist()
+    picks = slider_indices(layer, world_point)
 
     def read(frame: int) -> Any:
         return np.array(data[(*picks[:axis], frame, *picks[axis + 1 :])])
@@ -37,7 +36,7 @@ class EditWatcher:
     as does the `refresh` that follows a script's own writes.
     """
 
-    def __init__(self, layer: Labels, on_edit: Callable[[Sequence[int]], None]) -> None:
+    def __init__(self, layer: Labels, on_edit: Callable[[range], None]) -> None:
         self._layer = layer
         self._on_edit = on_edit
         self._view = layer._slice_input
@@ -66,8 +65,8 @@ class Mirror:
         self._copied = np.zeros_like(self._edits)
         self._copying = threading.Lock()
 
-    def mark(self, frames: Sequence[int]) -> None:
-        self._edits[frames] += 1
+    def mark(self, frames: range) -> None:
+        self._edits[frames.start : frames.stop] += 1
 
     def catch_up(self) -> Job[None]:
         with self._copying:

@@ -1,5 +1,6 @@
 """Where frames lie in the viewer, so that what we add covers the layer that it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,10 +24,14 @@ def frame_shape(layer: Layer) -> tuple[int, int, int]:
     return int(shape[time_axis(layer)]), int(shape[-2]), int(shape[-1])
 
 
-def shown_frame(layer: Layer, world_point: tuple[float, ...]) -> int:
-    """The frame of a layer that is nearest to the viewer's sliders."""
-    frame = round(layer.world_to_data(world_point)[time_axis(layer)])
-    return min(max(frame, 0), frame_shape(layer)[0] - 1)
+def slider_indices(layer: Layer, world_point: Sequence[float]) -> list[int]:
+    """The index nearest to the viewer's sliders along each of a layer's axes but y and x."""
+    point = np.round(layer.world_to_data(world_point)).astype(int)
+    return np.clip(point, 0, layer.level_shapes[0] - 1)[:-2].tolist()
+
+
+def shown_frame(layer: Layer, world_point: Sequence[float]) -> int:
+    return slider_indices(layer, world_point)[time_axis(layer)]
 
 
 def move_sliders(viewer: Viewer, layer: Layer, indices: dict[int, int]) -> None:

@@ -1,5 +1,6 @@
 """Videos as Image layers, and Image layers as videos."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from napari.types import FullLayerData
 
 from napari_ltms.gui.layers.flow import is_flow_layer
 from napari_ltms.gui.layers.lazy import has_frames, source_name
-from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, time_axis
+from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, slider_indices, time_axis
 from napari_ltms.io.video import Video, as_video, open_video
 
 
@@ -56,6 +57,12 @@ def layer_video(layer: Image, channel: int | None = None, plane: int | None = No
         interval = (layer.scale[time_axis(layer)] * time).m_as("s")
         video.times = np.arange(len(video), dtype=np.float64) * float(interval)
     return video
+
+
+def shown_video(layer: Image, world_point: Sequence[float]) -> Video:
+    """The channel and plane of a layer that the viewer's sliders are on."""
+    picks = dict(zip(axis_letters(layer), slider_indices(layer, world_point), strict=False))
+    return layer_video(layer, picks.get("C"), picks.get("Z"))
 
 
 def picked_indices(layer: Image, video: Video) -> dict[int, int]:

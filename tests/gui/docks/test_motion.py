@@ -78,6 +78,8 @@ def test_curves_follow_strokes_and_undo_on_the_users_own_layer(workspace, masks)
     workspace.show_frame(9)
     masks.undo()
     assert np.isnan(plotted(curves, 0, Mark.DOTS)[0].y[4])
+    masks.data = np.ones_like(masks.data)
+    assert plotted(curves, 0, Mark.DOTS)[0].y[4] == pytest.approx(-1, abs=0.01)
 
 
 def test_reconstruction_and_its_layers_follow_the_frame_and_edits(workspace, masks):
