@@ -33,6 +33,9 @@ TABLE_WEIGHTS = (0.25, 0.4, 0.45, 0.15)
 MASK_WEIGHT, REPEATED_MASK = 1.1, -2.0
 """The present mask counts for less the more the flow only repeats it."""
 
+SOUND_MASK = 2.0
+"""Where nothing has needed correcting and the flow agrees, the present mask is left alone."""
+
 OTHER_EXAMPLES = 0.3
 """The weight of keyframes other than the one that is being spread."""
 
@@ -50,6 +53,7 @@ class Follower:
     def __init__(self, examples: Sequence[Example], start: Tensor) -> None:
         """The first example is the keyframe being spread; `start` (H, W) is the latest mask."""
         self._belief = start
+        self._corrected = (examples[0].mask - examples[0].guess).abs()
         rows, columns = (torch.arange(n, device=start.device).float() for n in start.shape)
         self._y, self._x = rows[:, None], columns
         self._tables = start.new_zeros(len(TABLE_WEIGHTS), 2, TABLE_SIZE)
@@ -65,7 +69,7 @@ class Follower:
 
     def step(self, links: Links, index: int, colours: Tensor, guess: Tensor) -> Tensor:
         """The belief (H, W) in the next frame, which is `index` in the links that lead back."""
-        carried = links.fetch(self._belief[None], index)[0]
+        carried, corrected = links.fetch(torch.stack([self._belief, self._corrected]), index)
         trust = links.trust[index, 0]
         near = _blur(carried, NEAR)
         # Pixels that come into view take the label of their like nearby.
@@ -76,13 +80,16 @@ class Follower:
             local += _project(_regress(cells, carried, trust + 0.1), cells, near, 0.5) / 3
 
         repeated = (carried * guess).sum() / ((carried + guess - carried * guess).sum() + 1)
+        sound = ((repeated - 0.75) / 0.15).clamp(0, 1) * (1 - 3 * _blur(corrected, NEAR)).clamp_min(
+            0
+        )
         odds = (
             BIAS
             + (TRUSTED_FLOW * trust + ANY_FLOW) * (2 * carried - 1)
             + NEAR_WEIGHT * log_odds(near)
             + AROUND_WEIGHT * log_odds(_blur(carried, AROUND))
             + LOCAL_WEIGHT * log_odds(local)
-            + (MASK_WEIGHT + REPEATED_MASK * repeated) * (2 * guess - 1)
+            + (MASK_WEIGHT + REPEATED_MASK * repeated + SOUND_MASK * sound) * (2 * guess - 1)
         )
         features = self._features(colours, carried, guess)
         defaults: tuple[Tensor | float, ...] = (0.3, near, 0.5 * guess, guess)
@@ -91,6 +98,7 @@ class Follower:
         ):
             odds += weight * log_odds(_project(table, cells, default, 1.0))
         self._belief = odds.sigmoid_()
+        self._corrected = ((self._belief - guess).abs() > 0.5).float()
         return self._belief
 
     def _features(self, colours: Tensor, mask: Tensor, guess: Tensor) -> list[Tensor]:
