@@ -163,13 +163,18 @@ def running(workspace, data, folder):
 
     beats, timer = [], QTimer()
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    start = time.perf_counter()
     dock.ensure_project()
+    adding = time.perf_counter() - start
     timer.start(5)
     first = seconds_until(workspace.labels_changed, dock.segment)
     rest = seconds_until(jobs.busy_changed, lambda: None) if jobs.busy else 0
     timer.stop()
-    report("First masks after pressing Segment", first, "s", "under 3")
-    report("Longest stall during Segment", 1000 * np.diff(beats).max(), "ms", "under 100")
+    report("First masks after pressing Segment", adding + first, "s", "under 3")
+    report("  of which adding the layer, with the window held", 1000 * adding, "ms")
+    report(
+        "Longest stall after that, during Segment", 1000 * np.diff(beats).max(), "ms", "under 100"
+    )
     report("Segment in the window over without one", (first + rest) / alone, "x", "at most 1.1")
 
     delays = []

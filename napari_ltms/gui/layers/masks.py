@@ -1,7 +1,7 @@
 """A Labels layer whose pixels and history are a project's.
 
 napari has no public hook that gives a stroke's whole footprint, or that replaces its undo, so
-this overrides some private methods. tests/gui/layers/test_masks.py pins each of them.
+this overrides some private methods. tests/gui/layers/test_masks.py checks what they do.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,6 +20,7 @@ from qtpy.QtWidgets import QPushButton
 from napari_ltms.errors import LtmsError
 from napari_ltms.gui.layers.lazy import PlacedFrames, never_read_whole, shows_time
 from napari_ltms.gui.layers.placement import Placement
+from napari_ltms.io.limits import MAX_ID
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
@@ -130,6 +131,11 @@ class MaskLayer(Labels):
             yield
         except LtmsError as error:
             self.events.refused(error=error)
+
+    def _validate_label_in_range(self, label: int) -> None:
+        """napari decodes the first frame to learn the data's type, and asks for every dab."""
+        if not 0 <= label <= MAX_ID:
+            super()._validate_label_in_range(label)
 
     def _get_dims_to_paint(self) -> list[int]:
         return [self.ndim - 2, self.ndim - 1]
