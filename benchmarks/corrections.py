@@ -9,6 +9,7 @@ curve: 0 to 8 frames, suggested against evenly spaced. tracker: `three` beside S
 import shutil
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -91,6 +92,22 @@ def once(options):
         )
 
 
+def suggested(project, clip, _):
+    analysis = analysis_of(project, clip)
+    finish(analysis.update())
+    return most_worth_fixing(analysis)
+
+
+def halving(project, _, count):
+    """As evenly as frames can be spaced when their number is not known beforehand."""
+    return (8, 4, 12, 2, 14, 6, 10, 1)[count] * project.shape[0] // 16
+
+
+def start_again(project):
+    while project.keyframes():
+        project.undo()
+
+
 def curve(options):
     """The given frames are scored too, so that all points share one set of frames."""
 
@@ -99,27 +116,33 @@ def curve(options):
             [region_similarity(project.labels[t] > 0, m) for t, m in enumerate(truth)]
         )
 
-    scores = {"evenly spaced": [], "suggested": []}
+    def in_turn(project, clip, truth, choose):
+        for count in range(MOST_FRAMES):
+            correct(project, clip, truth, [choose(project, clip, count)], options.quality)
+            yield mean_j(project, truth)
+
+    def at_once(project, clip, truth):
+        for count in range(1, MOST_FRAMES + 1):
+            start_again(project)
+            correct(project, clip, truth, evenly(count, len(truth)), options.quality)
+            yield mean_j(project, truth)
+
+    arms = {
+        "suggested, in turn": partial(in_turn, choose=suggested),
+        "evenly spaced, in turn": partial(in_turn, choose=halving),
+        "evenly spaced, all at once": at_once,
+    }
+    scores = {name: [] for name in arms}
     for video, truth in sequences(options.data, options.every):
         clip = open_clip(video)
         with automatic_result(video, clip, options) as project:
-            even, suggested = [mean_j(project, truth)], [mean_j(project, truth)]
-            for count in range(1, MOST_FRAMES + 1):
-                correct(project, clip, truth, evenly(count, len(truth)), options.quality)
-                even.append(mean_j(project, truth))
-                while project.keyframes():
-                    project.undo()
-            for _ in range(MOST_FRAMES):
-                analysis = analysis_of(project, clip)
-                finish(analysis.update())
-                correct(project, clip, truth, [most_worth_fixing(analysis)], options.quality)
-                suggested.append(mean_j(project, truth))
-        scores["evenly spaced"].append(even)
-        scores["suggested"].append(suggested)
+            for name, arm in arms.items():
+                start_again(project)
+                scores[name].append([mean_j(project, truth), *arm(project, clip, truth)])
     figure = Figure(figsize=(5, 3.2), layout="constrained")
     axes = figure.add_subplot(xlabel="Corrected frames", ylabel="J")
     for name, rows in scores.items():
-        print(f"{name:14}", *(f"{j:5.1f}" for j in np.mean(rows, axis=0)))
+        print(f"{name:28}", *(f"{j:5.1f}" for j in np.mean(rows, axis=0)))
         axes.plot(np.mean(rows, axis=0), marker="o", label=name)
     axes.legend()
     figure.savefig(options.plot)
