@@ -106,7 +106,7 @@ def segment(
 
 
 def report(path: Path) -> None:
-    with ltms.Project.open(path) as project:
+    with ltms.Project.open_to_read(path) as project:
         objects, frames = count(len(project.objects), "object"), count(project.shape[0], "frame")
     print(f"{path}: {objects} in {frames}")
 

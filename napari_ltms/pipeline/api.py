@@ -47,12 +47,12 @@ def as_clip(source: Footage) -> Clip:
 
 
 @contextmanager
-def opened(project: Project | PathLike) -> Iterator[Project]:
+def opened(project: Project | PathLike, to_read: bool = False) -> Iterator[Project]:
     """A project that was given open stays open."""
     if isinstance(project, Project):
         yield project
     else:
-        with Project.open(project) as own:
+        with (Project.open_to_read if to_read else Project.open)(project) as own:
             yield own
 
 
@@ -206,7 +206,7 @@ def export(
     on_progress: OnProgress = None,
 ) -> Path:
     """Write masks, a table, the flow or an overlay video. The export is complete or absent."""
-    with opened(project) as target:
+    with opened(project, to_read=True) as target:
         clip = None if source is None else clip_of(target, source)
         job = exporting.export(target, format, path, clip, overwrite, renumber, spacing)
         return finish(job, on_progress)

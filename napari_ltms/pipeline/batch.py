@@ -58,7 +58,7 @@ class Task:
         return Outcome(self.source, self.output, "failed", named)
 
     def _check_is_result_of(self, clip: Clip) -> None:
-        with Project.open(self.output) as project:
+        with Project.open_to_read(self.output) as project:
             stored = project.inputs.video or project.inputs.flow
         footage = clip.video or clip.flow_source
         if not (stored and footage and stored.fingerprint == footage.fingerprint()):

@@ -81,7 +81,7 @@ def opened(path: Path, raw: bool = False) -> Iterator[StoredMasks]:
     if path.suffix.lower() != SUFFIX:
         yield open_masks(path)
         return
-    with Project.open(path) as project:
+    with Project.open_to_read(path) as project:
         labels = project.raw_segments if raw and project.has_raw_segments else project.labels
         names = project.inputs.frame_names
         yield StoredMasks(path, names or range(len(labels)), labels.__getitem__, whole=True)

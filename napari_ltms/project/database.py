@@ -15,6 +15,8 @@ from napari_ltms.errors import FileError, LtmsError
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"LTMS", "big")
+WAIT_S = 30
+"""How long a commit waits for a copy that is being taken, and a copy for a commit."""
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -24,6 +26,9 @@ CREATE TABLE frames (
     frame INTEGER PRIMARY KEY, digest INTEGER, strength INTEGER, areas BLOB, state BLOB);
 CREATE TABLE steps (step INTEGER PRIMARY KEY, name TEXT, renamed TEXT);
 CREATE TABLE changes (step INTEGER, frame INTEGER, difference BLOB, PRIMARY KEY (step, frame));
+CREATE TABLE versions (
+    step INTEGER, frame INTEGER, digest INTEGER, strength INTEGER, areas BLOB, state BLOB,
+    PRIMARY KEY (step, frame));
 CREATE TABLE raw_segments (frame INTEGER PRIMARY KEY, segments BLOB);
 CREATE TABLE derived (
     kind TEXT, frame INTEGER, stamp INTEGER, data BLOB, PRIMARY KEY (kind, frame));
@@ -34,9 +39,10 @@ CREATE TABLE draft_frames (
 """
 
 READ_ONLY = "the file or its folder is read-only. Save the project somewhere else to edit it."
+IN_USE = "the project is open in another window or program. Close it there first."
 DAMAGED = "the project file is damaged, or is not a project. It has been left as it is."
 _CAUSES = {
-    sqlite3.SQLITE_BUSY: "the project is open in another window or program. Close it there first.",
+    sqlite3.SQLITE_BUSY: IN_USE,
     sqlite3.SQLITE_FULL: "the disk is full. Free some space, or save the project somewhere else.",
     sqlite3.SQLITE_IOERR: "the drive is full, disconnected or failing. Save the project elsewhere.",
     sqlite3.SQLITE_READONLY: READ_ONLY,
@@ -61,22 +67,27 @@ def explained(path: Path) -> Iterator[None]:
 
 
 class Database:
-    """A project file, locked from opening to closing. The lock dies with the process."""
+    """A project file, locked from opening to closing. The lock dies with the process.
 
-    def __init__(self, path: Path) -> None:
+    A `snapshot` is a private, read-only copy, which can be taken while another holds the lock.
+    """
+
+    def __init__(self, path: Path, snapshot: bool = False) -> None:
         if not path.is_file():
             raise FileError(path, "there is no such project file.")
         if not os.access(path, os.R_OK):
             raise FileError(path, "you may not read this file.")
         self.path = path
         self._lock = threading.RLock()
+        self._claim: sqlite3.Cursor | None = None
         with explained(path):
-            self._connection = sqlite3.connect(
-                path, timeout=0, isolation_level=None, check_same_thread=False
-            )
+            self._connection = _connect("" if snapshot else path)
         try:
+            if snapshot:
+                with explained(path), closing(_connect(path, WAIT_S)) as original:
+                    original.backup(self._connection)
             self._check_format()
-            self.read_only = not self._lock_for_writing()
+            self.read_only = snapshot or not self._lock_for_writing()
         except BaseException:
             self.close()
             raise
@@ -92,13 +103,17 @@ class Database:
 
     def _lock_for_writing(self) -> bool:
         # The default rollback journal stays: write-ahead logging is unsafe on network drives.
-        self.query("PRAGMA locking_mode = EXCLUSIVE")
         try:
             self.query("BEGIN EXCLUSIVE")
         except FileError as error:
             if error.cause != READ_ONLY:
                 raise
+        # An unfinished SELECT keeps a shared lock through every commit. Others can read, but
+        # their BEGIN EXCLUSIVE fails.
+        with explained(self.path):
+            self._claim = self._connection.execute("SELECT name FROM sqlite_master")
         self._connection.rollback()
+        self.query(f"PRAGMA busy_timeout = {1000 * WAIT_S}")
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
     @classmethod
@@ -174,12 +189,19 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            if self._claim is not None:
+                self._claim.close()
+                self._claim = None
             self._connection.close()
+
+
+def _connect(path: Path | str, wait: float = 0) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
 
 
 def _refuse_if_open(path: Path) -> None:
     try:
         Database(path).close()
     except FileError as error:
-        if error.cause == _CAUSES[sqlite3.SQLITE_BUSY]:
+        if error.cause == IN_USE:
             raise

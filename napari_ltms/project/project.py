@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_ltms.errors import FileError, LtmsError
-from napari_ltms.project.database import Database, explained
+from napari_ltms.project.database import IN_USE, Database, explained
 from napari_ltms.project.draft import Draft, Role, decode_segments
 from napari_ltms.project.frame import MAX_ID, WHOLE_FRAME, Frame, Guidance, Strength, Summary
 from napari_ltms.project.inputs import Inputs
@@ -72,6 +72,16 @@ class Project:
     def open(cls, path: str | PathLike[str]) -> Self:
         return cls(Database(Path(path).resolve()))
 
+    @classmethod
+    def open_to_read(cls, path: str | PathLike[str]) -> Self:
+        """Like `open`, but a project that is open elsewhere comes as a read-only copy."""
+        try:
+            return cls.open(path)
+        except FileError as error:
+            if error.cause != IN_USE:
+                raise
+        return cls(Database(Path(path).resolve(), snapshot=True))
+
     @property
     def file(self) -> Path:
         """Where the project is saved, named or not."""
@@ -127,7 +137,7 @@ class Project:
             if self.is_closed:
                 return
             has_work = store.step_names or store.database.query("SELECT 1 FROM draft")
-            delete = self.path is None and (discard or not has_work)
+            delete = self.path is None and (discard or not (has_work or self.read_only))
             try:
                 self.save()
             except FileError as error:

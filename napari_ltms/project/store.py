@@ -1,7 +1,8 @@
 """The committed frames and their one history.
 
 A step holds, for each frame it changed, the exclusive or of before and after. That is as
-small as the change, and undo and redo are the same operation.
+small as the change, and undo and redo are the same operation. Where an edit of many frames
+changed much of one, it holds the frame's other version instead, which is swapped in undecoded.
 
 Edits of one frame take effect in memory and reach the file a moment later, so that a brush
 never waits for the disk and a full disk loses nothing. Edits of many frames are transactions.
@@ -27,6 +28,9 @@ SAVE_DELAY_S = 0.25
 """Gathers the dabs of a stroke into one write, well within the second that a crash may cost."""
 RETRY_DELAY_S = 2.0
 CACHED_FRAMES = 32
+VERSION_COST = 4
+"""A frame's old version is kept whole if it is at most this many times the size of the change."""
+_ROW = "digest, strength, areas, state"
 
 Renamed = Mapping[int, tuple[Naming, Naming]]
 """The naming of some objects before and after a step."""
@@ -78,8 +82,9 @@ class Store:
             for index, summary in self.read_summaries("frames").items():
                 self.summaries[index] = summary
 
-    def read_summaries(self, table: str) -> dict[int, Summary]:
-        rows = self.database.query(f"SELECT frame, digest, strength, areas FROM {table}")
+    def read_summaries(self, source: str, *parameters: object) -> dict[int, Summary]:
+        sql = f"SELECT frame, digest, strength, areas FROM {source}"
+        rows = self.database.query(sql, *parameters)
         with explained(self.database.path):
             summaries = {
                 index: Summary(int(digest), Strength(n), np.frombuffer(areas, "<u4").reshape(-1, 2))
@@ -140,11 +145,7 @@ class Store:
         with self.transaction():
             if is_step:
                 self._write_step(self.position + 1, _Step(name, renamed=renamed))
-                changed = "FROM draft_frames WHERE difference IS NOT NULL"
-                query(f"REPLACE INTO frames SELECT frame, digest, strength, areas, state {changed}")
-                query(
-                    f"INSERT INTO changes SELECT ?, frame, difference {changed}", self.position + 1
-                )
+                self._take_staged(self.position + 1)
                 names = self.names | {label: after for label, (_, after) in renamed.items()}
                 self.database.insert("meta", self._meta(self.position + 1, names))
             query(
@@ -156,6 +157,29 @@ class Store:
             self._advance(name, renamed)
             self._adopt(summaries)
 
+    def _take_staged(self, step: int) -> None:
+        query, changed = self.database.query, "WHERE difference IS NOT NULL"
+        query(
+            f"INSERT OR IGNORE INTO frames SELECT frame, ?, ?, ?, ? FROM draft_frames {changed}",
+            *frame_row(0, self.blank)[1:],
+        )
+        both = "FROM draft_frames JOIN frames AS old USING (frame) WHERE length(old.state)"
+        limit = f"{VERSION_COST} * length(difference)"
+        query(f"INSERT INTO versions SELECT ?, old.* {both} <= {limit}", step)
+        query(f"INSERT INTO changes SELECT ?, frame, difference {both} > {limit}", step)
+        query(f"REPLACE INTO frames SELECT frame, {_ROW} FROM draft_frames {changed}")
+
+    def _swap_versions(self, step: int) -> dict[int, Summary]:
+        """Exchange the frames with the versions that a step holds. Step 0 holds them meanwhile."""
+        query, held = self.database.query, "versions WHERE step = ?"
+        summaries = self.read_summaries(held, step)
+        current = f"frames WHERE frame IN (SELECT frame FROM {held})"
+        query(f"INSERT INTO versions SELECT 0, * FROM {current}", step)
+        query(f"REPLACE INTO frames SELECT frame, {_ROW} FROM {held}", step)
+        query(f"DELETE FROM {held}", step)
+        query("UPDATE versions SET step = ? WHERE step = 0", step)
+        return summaries
+
     def clear_draft(self) -> None:
         self.database.query("DELETE FROM draft_frames")
         self.database.query("DELETE FROM draft")
@@ -166,8 +190,8 @@ class Store:
         if not 1 <= step <= len(self.step_names):
             return None
         position, query = step - (not forward), self.database.query
-        summaries = {}
         with self.transaction(), explained(self.database.path):
+            summaries = self._swap_versions(step)
             for (index,) in query("SELECT frame FROM changes WHERE step = ? ORDER BY frame", step):
                 sql = "SELECT difference FROM changes WHERE step = ? AND frame = ?"
                 frame = self.frame(index) ^ self.decode(query(sql, step, index)[0][0])
@@ -178,7 +202,7 @@ class Store:
             self.database.insert("meta", self._meta(position, names))
         self.position, self.names = position, names
         self._adopt(summaries)
-        return Change(self.step_names[step - 1], tuple(summaries))
+        return Change(self.step_names[step - 1], tuple(sorted(summaries)))
 
     def _adopt(self, summaries: Mapping[int, Summary]) -> None:
         self._cache.clear()
@@ -247,8 +271,8 @@ class Store:
             self._on_problem(problem)
 
     def _write_step(self, number: int, step: _Step) -> None:
-        self.database.query("DELETE FROM steps WHERE step >= ?", number)
-        self.database.query("DELETE FROM changes WHERE step >= ?", number)
+        for table in ("steps", "changes", "versions"):
+            self.database.query(f"DELETE FROM {table} WHERE step >= ?", number)
         self.database.insert("steps", [(number, step.name, json.dumps(step.renamed))])
         rows = [(number, index, change.to_bytes()) for index, change in step.differences.items()]
         self.database.insert("changes", rows)

@@ -81,10 +81,13 @@ def test_a_step_is_as_small_as_its_change_however_busy_the_frame(tmp_path):
     with Project.create(tmp_path / "a.ltms", (1, 200, 200)) as project:
         write(project, np.random.default_rng(0).integers(500, size=(1, 200, 200)))
         dab(project, 0, 1)
-        project.save()
-        sql = "SELECT length(difference) FROM changes ORDER BY step"
-        [(whole,), (stroke,)] = project._store.database.query(sql)
-    assert stroke < 200 < 20_000 < whole
+        object_edits.delete(project, [7])
+        query = project._store.database.query
+        [(whole,)] = query("SELECT length(state) FROM frames")
+        [(stroke,), (deletion,)] = query("SELECT length(difference) FROM changes ORDER BY step")
+        [(blank,)] = query("SELECT length(state) FROM versions")
+        assert max(blank, stroke) < 200 < deletion < 1000 < 20_000 < whole
+        assert (project.undo().frames, 7 in project.objects) == ((0,), True)
 
 
 def test_bad_edits_are_refused_and_change_nothing(project):

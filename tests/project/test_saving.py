@@ -65,6 +65,20 @@ def test_an_open_project_can_be_neither_opened_again_nor_replaced(project):
         Project.create(project.file, SHAPE, overwrite=True)
 
 
+def test_an_open_project_can_be_read_and_stays_locked(project):
+    write(project, NOISE)
+    with Project.open_to_read(project.file) as copy:
+        project.undo()
+        np.testing.assert_array_equal(copy.labels, NOISE)
+        with pytest.raises(FileError, match="read-only"):
+            dab(copy, 0, 1)
+    limit_pages(project, 1)
+    with pytest.raises(FileError, match="disk is full"):
+        write(project, NOISE // 2)
+    with pytest.raises(FileError, match="another window"):
+        Project.open(project.file)
+
+
 def test_strokes_wait_out_a_full_disk(project, monkeypatch):
     monkeypatch.setattr("napari_ltms.project.store.RETRY_DELAY_S", 0.05)
     told = threading.Semaphore(0)
