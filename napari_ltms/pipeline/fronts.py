@@ -102,8 +102,7 @@ def _reach(key: Keyframe, label: int, onward: Sequence[Keyframe], step: int, end
     for other in onward:
         if other.settles(label):
             takes_over = label in other.follow | other.removed and key.settles(label)
-            leaves = label in key.present and label not in other.present
-            if takes_over and not leaves:
+            if takes_over:
                 return (key.frame + other.frame) // 2 + (step < 0)
             return other.frame - step
     return end

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel
 
-from napari_ltms.arrays import Labels
+from napari_ltms.arrays import Labels, Mask
 from napari_ltms.devices import choose_device
 from napari_ltms.errors import LtmsError
 from napari_ltms.graph.sam import Memory, Sam
@@ -68,6 +68,7 @@ class _Propagation:
             lambda sam, frame: remember_lesson(clip, sam, self._lesson(frame))
         )
         self._total = 0
+        self._concerned = set(settings.objects or ())
 
     def run(self, keyframes: list[int], frames: range) -> Job[None]:
         keys = []
@@ -78,7 +79,10 @@ class _Propagation:
             if not self._draft.state and not said.confirmed:
                 self._draft.write(frame, labels)
         self._checkpoint()
-        fronts = plan_fronts(keys, frames, self._wanted)
+        wanted = self._settings.objects
+        if wanted is not None and not any((k.present | k.removed) & set(wanted) for k in keys):
+            raise LtmsError("No keyframe says anything about the chosen objects.")
+        fronts = plan_fronts(keys, frames, lambda label: wanted is None or label in self._concerned)
         self._total = sum(len(front.frames) for front in fronts)
         waiting = deque(self._advance(index, front) for index, front in enumerate(fronts))
         active: deque[Iterator[Progress]] = deque()
@@ -94,15 +98,14 @@ class _Propagation:
                 active.popleft()
         yield Progress(STAGE, self._total, self._total)
 
-    def _wanted(self, label: int) -> bool:
-        return self._settings.objects is None or label in self._settings.objects
-
     def _read_lesson(self, frame: int) -> Lesson:
         said, images = self._project.guidance(frame), self._clip.images(frame, frame + 1)
         labels = grow_scribbles(said, None if images is None else images[0])
         if (objects := self._settings.objects) is not None:
             concerned = np.isin(labels, objects) | np.isin(said.labels, objects)
             labels = np.where(concerned, labels, said.labels)
+            # What took over a chosen object's pixels must follow too, or they would be left empty.
+            self._concerned |= set(np.unique(labels[np.isin(said.before, objects)]).tolist())
         return Lesson(frame, labels, said.before)
 
     def _advance(self, index: int, front: Front) -> Iterator[Progress]:
@@ -143,6 +146,10 @@ class _Propagation:
             labels = current(frame)
             if carried is not None:
                 masks, followed = next(carried), front.reaching(front.follow, frame)
+                for label in followed:
+                    if self._changes_hands(label, masks == label, frame, front.step):
+                        front.follow[label] = frame - front.step
+                followed = front.reaching(front.follow, frame)
                 amended = amend(labels, masks, followed, front.keyframe.present)
                 if self._sam is None:
                     amended = without_slivers(labels, amended)
@@ -154,6 +161,22 @@ class _Propagation:
                 labels = amended
             self._draft.write(frame, labels * ~np.isin(labels, front.reaching(front.remove, frame)))
             yield frame
+
+    def _changes_hands(self, label: int, mask: Mask, frame: int, step: int) -> bool:
+        """Whether a split, swap or deletion "from this frame on" ends the object here."""
+        if not mask.any():
+            return False
+        owner = np.bincount(self._draft.previous(frame)[mask]).argmax()
+        if owner == label or label not in self._draft.previous(frame - step):
+            return False
+        here, before = self._project.guidance(frame), self._project.guidance(frame - step)
+        was = before.labels == label
+        # An object that is new in the keyframe is the person's later word.
+        if not (was & (before.before == label)).any():
+            return False
+        return bool(
+            here.reassigned[mask].mean() > 0.5 or (owner and before.reassigned[was].mean() > 0.5)
+        )
 
     def _carrier(self, front: Front, start: Labels) -> Job[Carrier | None]:
         objects, frames = list(front.follow), (front.keyframe.frame, *front.partners)

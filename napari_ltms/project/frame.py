@@ -52,6 +52,8 @@ class Guidance:
     asserted: NDArray[np.bool_]
     fixed: NDArray[np.bool_]
     """Asserted or confirmed."""
+    reassigned: NDArray[np.bool_]
+    """Labelled by a merge, split, swap or deletion."""
     confirmed: bool
     confirmed_objects: frozenset[int]
     """Each is exactly where `labels` has it, which may be nowhere."""
@@ -89,6 +91,7 @@ class Frame:
             before=self.pixels.with_values(_replaced(values)).decode(),
             asserted=self.pixels.with_values(values & _ASSERTED > 0).decode() > 0,
             fixed=self.pixels.with_values(self._fixed(values)).decode() > 0,
+            reassigned=self.reassigned_labels().decode() > 0,
             confirmed=WHOLE_FRAME in self.confirmed,
             confirmed_objects=self.confirmed - {WHOLE_FRAME},
         )

@@ -7,6 +7,7 @@ from napari_ltms.errors import LtmsError
 from napari_ltms.pipeline.fronts import Keyframe, plan_fronts
 from napari_ltms.pipeline.propagate import propagate
 from napari_ltms.progress import finish
+from napari_ltms.project import object_edits
 from napari_ltms.settings import PropagateSettings
 from tests.staging import clip_of, iou, line, project_of, stage
 
@@ -126,6 +127,45 @@ def test_a_correction_stops_at_a_cut(tmp_path):
         project.paint(14, shots[1][1][4] == 1, 1)
         spread(project, clip)
         assert project.objects[1].frames.tolist() == list(range(10, 20))
+
+
+@pytest.mark.parametrize("key", [4, 25])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda project: object_edits.swap(project, 1, 2, start=KEY),
+        lambda project: object_edits.split_from(project, 1, KEY),
+        lambda project: object_edits.delete(project, [2], KEY),
+    ],
+    ids=["swap", "split", "delete"],
+)
+def test_edits_from_a_frame_on_survive(tmp_path, scene, edit, key):
+    clip, truth = scene
+    with project_of(tmp_path, clip, truth) as project:
+        edit(project)
+        edited = np.asarray(project.labels)
+        project.confirm(key)
+        assert np.mean(spread(project, clip)[truth > 0] == edited[truth > 0]) > 0.98
+
+
+def test_an_object_removed_at_one_keyframe_ends_halfway_to_it(tmp_path, scene):
+    clip, truth = scene
+    with project_of(tmp_path, clip, truth) as project:
+        project.paint(24, truth[24] == 2, 0)
+        project.confirm(24)
+        project.confirm(4)
+        spread(project, clip)
+        assert project.objects[2].frames.tolist() == list(range(15))
+
+
+def test_spreading_one_of_two_swapped_objects_loses_neither(tmp_path, scene):
+    clip, truth = scene
+    with project_of(tmp_path, clip, truth) as project:
+        project.paint(KEY, truth[KEY] > 0, 3 - truth[KEY].clip(1))
+        found = spread(project, clip, objects=(1,))
+        assert worst(found == 2, truth == 1) > 0.8
+        with pytest.raises(LtmsError, match="chosen objects"):
+            spread(project, clip, objects=(99,))
 
 
 def test_a_keyframe_is_needed(tmp_path, scene):
