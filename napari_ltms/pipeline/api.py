@@ -23,6 +23,7 @@ from napari_ltms.pipeline.analysis import DEFAULT_SPACING
 from napari_ltms.pipeline.choices import Format, Protocol
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress, finish
+from napari_ltms.project.object_edits import require_objects
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
 from napari_ltms.settings import PropagateSettings, SegmentSettings, frame_range
@@ -160,9 +161,11 @@ def propagate(
         clip = clip_of(target, source, settings.device)
         frame_range(settings.frames, clip.shape[0])
         before = [(summary.digest, summary.strength) for summary in target.summaries]
+        known = set(target.objects)
         if keyframes is not None:
             finish(importing.import_masks(target, keyframes), on_progress)
         try:
+            require_objects(target, set(settings.objects or ()) - known)
             run_resumably(job(target, clip, settings), on_progress)
         except Exception:
             # The keyframes alone would be half of what was asked for.

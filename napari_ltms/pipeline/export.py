@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_ltms.errors import LtmsError
+from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.flow.warp import resize_flow
 from napari_ltms.io.files import PathLike, blaming, files_with_suffix
 from napari_ltms.io.flow_files import write_flo
@@ -152,6 +152,11 @@ def export(
     check_format(format, FORMATS)
     if renumber and format not in MASK_FORMATS:
         raise LtmsError(f"Only masks can be renumbered, not '{format}'.")
+    suffix = Path(path).suffix.lower()
+    meant = [name for name, one in FORMATS.items() if suffix and one.suffix == suffix]
+    if meant and not FORMATS[format].suffix:
+        cause = f"'{format}' writes a folder. For this file, use --format {' or '.join(meant)}."
+        raise FileError(path, cause)
     sources = project.inputs.video, project.inputs.flow
     keep = [project.file, *(source.path for source in sources if source)]
     masks, total = project_masks(project), project.shape[0]

@@ -1,9 +1,14 @@
 """Masks from other tools, taken into a project as confirmed frames."""
 
+from collections.abc import Iterator
+
+from napari_ltms.arrays import Labels, Mask
 from napari_ltms.errors import FileError
-from napari_ltms.io.files import PathLike
+from napari_ltms.io.files import PathLike, spread
 from napari_ltms.io.masks.model import DEFAULT_CLASS
+from napari_ltms.io.masks.pictures import SAMPLED_MASKS
 from napari_ltms.io.masks.registry import open_masks
+from napari_ltms.pipeline.white_masks import label_white, object_under
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
 
@@ -16,16 +21,27 @@ def import_masks(project: Project, path: PathLike) -> Job[list[int]]:
     stored = open_masks(path)
     length, height, width = project.shape
     frames = stored.frames_in(length, project.inputs.frame_names)
+
+    def read(index: int) -> tuple[Labels, bool]:
+        labels, is_white = stored.read_with_kind(index)
+        if labels.shape != (height, width):
+            size = "{1}x{0}".format(*labels.shape)
+            cause = f"is {size}, but the video is {width}x{height}."
+            raise FileError(stored.path, f"the mask of frame {frames[index]} {cause}")
+        return labels, is_white
+
+    def white_over_labels() -> Iterator[tuple[Mask, Labels]]:
+        for index in spread(len(frames), SAMPLED_MASKS):
+            yield read(index)[0] > 0, project.labels[frames[index]]
+
+    has_objects, white_id = bool(project.objects), 0
     with project.draft("Import masks", role="person") as draft:
         try:
             for index, frame in enumerate(frames):
-                labels = stored.read(index)
-                if labels.shape != (height, width):
-                    size = "{1}x{0}".format(*labels.shape)
-                    cause = (
-                        f"the mask of frame {frame} is {size}, but the video is {width}x{height}."
-                    )
-                    raise FileError(stored.path, cause)
+                labels, is_white = read(index)
+                if is_white and has_objects and labels.any():
+                    white_id = white_id or object_under(white_over_labels()) or draft.new_id()
+                    labels = label_white(labels > 0, white_id, draft.previous(frame))
                 draft.write(frame, labels)
                 yield Progress("Importing masks", index + 1, len(frames))
             for label, about in stored.objects.items():

@@ -150,3 +150,35 @@ def test_a_failed_or_cancelled_import_changes_nothing(project, tmp_path):
     assert np.array_equal(project.labels, LABELS)
     with pytest.raises(ltms.FileError, match="holds 5 masks"):
         ltms.import_masks(project, finish(export_labels(LABELS[:5], "tiff", tmp_path / "a.tif")))
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [((3, 1), (3, 1)), ((7, 0), (7, 7)), ((0, 0), (2, 2))],
+    ids=["known objects", "one missed", "all new"],
+)
+def test_white_masks_take_the_ids_of_the_objects_under_them(tmp_path, found, expected):
+    things = np.zeros((48, 64), np.uint16)
+    things[5:25, 5:25], things[30:40, 40:50] = 1, 2
+    Image.fromarray((things > 0) * np.uint8(255)).save(tmp_path / "00002.png")
+    with ltms.Project.create(tmp_path / "a.ltms", (4, 48, 64)) as project:
+        project.paint(0, np.ones((2, 2), bool), 1)
+        project.paint(2, things > 0, np.array([0, *found])[things], (0, 0))
+        ltms.import_masks(project, tmp_path / "00002.png")
+        assert np.array_equal(project.labels[2], np.array([0, *expected])[things])
+
+
+def test_a_project_that_is_open_elsewhere_is_exported_and_scored(project, tmp_path):
+    out = ltms.export(project.file, "davis", tmp_path / "out")
+    assert ltms.evaluate(project.file, out).mean.j.mean == 1
+    assert ltms.export(project.file, "motion", tmp_path / "out.csv").stat().st_size > 1000
+
+
+def test_a_forgotten_format_makes_no_folder_named_as_a_file(project, tmp_path):
+    with pytest.raises(ltms.FileError, match="--format overlay"):
+        ltms.export(project, "davis", tmp_path / "out.mp4")
+
+
+def test_propagating_an_unknown_object_is_refused(project):
+    with pytest.raises(ltms.LtmsError, match="no object 99"):
+        ltms.propagate(project, settings=ltms.PropagateSettings(objects=(99,)))

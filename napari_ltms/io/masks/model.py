@@ -79,8 +79,13 @@ class StoredMasks:
         return len(self.keys)
 
     def read(self, index: int) -> Labels:
+        return self.read_with_kind(index)[0]
+
+    def read_with_kind(self, index: int) -> tuple[Labels, bool]:
+        """The labels, and whether they are black and white, and so carry no ids."""
         with reading(self.path, "masks"):
-            return as_labels(self.decode(index))
+            image = self.decode(index)
+            return as_labels(image), image.dtype == np.bool_
 
     def frames_in(self, length: int, names: Sequence[str] | None = None) -> list[int]:
         """The frame of each mask, in a video of `length` frames that may have `names`."""
