@@ -121,10 +121,11 @@ class _Propagation:
             at_key = latest == front.keyframe.frame
             before = self._lesson(latest).before if at_key else self._draft.previous(latest)
             correction = Correction(start != before, np.isin(start, list(front.follow)))
+        follow = dict(front.follow)
         # SAM is slow enough that each frame is worth showing.
         length = FRAMES_PER_TURN if self._sam is None else 1
         while turn := self._before_cut(remaining[:length]):
-            for frame in self._spread(front, turn, carrier, correction):
+            for frame in self._spread(front, follow, turn, carrier, correction):
                 self._state.done[index] = front.frames.index(frame) + 1
             remaining = remaining[len(turn) :]
             self._checkpoint()
@@ -134,22 +135,25 @@ class _Propagation:
         self._state.done[index] = len(front.frames)
 
     def _spread(
-        self, front: Front, turn: range, carrier: Carrier | None, correction: Correction | None
+        self,
+        front: Front,
+        follow: dict[int, int],
+        turn: range,
+        carrier: Carrier | None,
+        correction: Correction | None,
     ) -> Iterator[int]:
         current = lru_cache(maxsize=len(turn))(self._project.labels.__getitem__)
-        following = front.reaching(front.follow, turn[0]) and not (
-            correction and correction.is_over
-        )
+        following = front.reaching(follow, turn[0]) and not (correction and correction.is_over)
         carried = carrier.carry(turn, current) if carrier and following else None
         keyframes = self._project.keyframes()
         for frame in turn:
             labels = current(frame)
             if carried is not None:
-                masks, followed = next(carried), front.reaching(front.follow, frame)
+                masks, followed = next(carried), front.reaching(follow, frame)
                 for label in followed:
                     if self._changes_hands(label, masks == label, frame, front.step):
-                        front.follow[label] = frame - front.step
-                followed = front.reaching(front.follow, frame)
+                        follow[label] = frame - front.step
+                followed = front.reaching(follow, frame)
                 amended = amend(labels, masks, followed, front.keyframe.present)
                 if self._sam is None:
                     amended = without_slivers(labels, amended)
