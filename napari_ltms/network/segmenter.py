@@ -13,6 +13,9 @@ from napari_ltms.network.features import remove_camera
 from napari_ltms.network.polish import polish
 from napari_ltms.network.weights import load_network
 
+BACKGROUND_HANDICAP = 0.5
+"""Logits. A network unsure which object a pixel belongs to leans to the background."""
+
 
 class MotionSegmenter:
     """The trained network, ready to run. `weights` None takes the bundled ones."""
@@ -33,7 +36,9 @@ class MotionSegmenter:
         )
         small *= small.new_tensor([columns / width, rows / height]).view(2, 1, 1)
         with mixed_precision(self.device):
-            masks = self.network(small[None], k)[0].softmax(1)
+            logits = self.network(small[None], k)[0]
+        logits[:, 0] -= BACKGROUND_HANDICAP
+        masks = logits.softmax(1)
         if k > 2:
             masks = polish(remove_camera(small[None])[0], masks)
         return F.interpolate(masks, (height, width), mode="bilinear")
