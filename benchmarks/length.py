@@ -38,8 +38,7 @@ def write_video(data, path, length, height):
 
 
 def measure(command, folder):
-    """Seconds and peak megabytes."""
-    start = time.perf_counter()
+    """Seconds of processor time, which other work on the machine sways less, and peak megabytes."""
     program = Path(sys.executable).with_name("ltms")
     with subprocess.Popen(
         [program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL
@@ -47,7 +46,7 @@ def measure(command, folder):
         _, status, usage = os.wait4(run.pid, 0)
     if status:
         sys.exit(f"ltms {command} failed")
-    seconds = time.perf_counter() - start
+    seconds = usage.ru_utime + usage.ru_stime
     print(f"ltms {command}: {seconds:.1f} s", file=sys.stderr)
     return seconds, usage.ru_maxrss * BYTES_IN_RSS_UNIT / 2**20
 
