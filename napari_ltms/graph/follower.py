@@ -36,6 +36,8 @@ MASK_WEIGHT, REPEATED_MASK = 1.1, -2.0
 SOUND_MASK = 2.0
 """Where nothing has needed correcting and the flow agrees, the present mask is left alone."""
 
+LOST_SHARE = 0.2
+
 OTHER_EXAMPLES = 0.3
 """The weight of keyframes other than the one that is being spread."""
 
@@ -54,6 +56,7 @@ class Follower:
         """The first example is the keyframe being spread; `start` (H, W) is the latest mask."""
         self._belief = start
         self._corrected = (examples[0].mask - examples[0].guess).abs()
+        self._guess_was_sound = self._corrected.sum() < examples[0].mask.sum()
         rows, columns = (torch.arange(n, device=start.device).float() for n in start.shape)
         self._y, self._x = rows[:, None], columns
         self._tables = start.new_zeros(len(TABLE_WEIGHTS), 2, TABLE_SIZE)
@@ -71,6 +74,9 @@ class Follower:
         """The belief (H, W) in the next frame, which is `index` in the links that lead back."""
         carried, corrected = links.fetch(torch.stack([self._belief, self._corrected]), index)
         trust = links.trust[index, 0]
+        # The flow loses an object that is hidden for a while; masks that were sound find it again.
+        lost = carried.sum() < LOST_SHARE * guess.sum()
+        carried = torch.maximum(carried, guess * (lost & self._guess_was_sound))
         near = _blur(carried, NEAR)
         # Pixels that come into view take the label of their like nearby.
         local = torch.zeros_like(near)

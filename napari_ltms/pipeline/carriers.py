@@ -131,6 +131,11 @@ class SamCarrier:
                         self._recent[label] = [memory]
             self._all_in_view = len(logits) == len(self._anchors)
             self._latest = close_up.compose(logits, self._latest)
+            if not self._all_in_view:
+                # That SAM lost an object is no reason to erase the mask that it has.
+                present = current(frame)
+                lost = np.isin(present, list(self._anchors.keys() - logits)) & (self._latest == 0)
+                self._latest = np.where(lost, present, self._latest)
             yield self._latest
 
 

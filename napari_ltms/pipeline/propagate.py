@@ -7,17 +7,18 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel
 
-from napari_ltms.arrays import Labels, Mask
+from napari_ltms.arrays import Labels
 from napari_ltms.devices import choose_device
 from napari_ltms.errors import LtmsError
 from napari_ltms.graph.sam import Memory, Sam
-from napari_ltms.pipeline.amendment import Correction, amend, without_slivers
+from napari_ltms.pipeline.amendment import Correction
 from napari_ltms.pipeline.carriers import Carrier, GraphCarrier, Lesson, SamCarrier, remember_lesson
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.close_up import load_sam
 from napari_ltms.pipeline.drafting import drafting
 from napari_ltms.pipeline.fronts import Front, Keyframe, plan_fronts
 from napari_ltms.pipeline.scribbles import grow_scribbles
+from napari_ltms.pipeline.spreading import Spreading
 from napari_ltms.pipeline.windows import cuts_in
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
@@ -121,66 +122,16 @@ class _Propagation:
             at_key = latest == front.keyframe.frame
             before = self._lesson(latest).before if at_key else self._draft.previous(latest)
             correction = Correction(start != before, np.isin(start, list(front.follow)))
-        follow = dict(front.follow)
+        spreading = Spreading(self._project, self._draft, front, carrier, correction)
         # SAM is slow enough that each frame is worth showing.
         length = FRAMES_PER_TURN if self._sam is None else 1
-        while turn := self._before_cut(remaining[:length]):
-            for frame in self._spread(front, follow, turn, carrier, correction):
-                self._state.done[index] = front.frames.index(frame) + 1
+        while (turn := self._before_cut(remaining[:length])) and spreading.has_work_at(turn[0]):
+            spreading.write(turn)
             remaining = remaining[len(turn) :]
+            self._state.done[index] = len(front.frames) - len(remaining)
             self._checkpoint()
             yield self._progress(range(min(turn), max(turn) + 1))
-            if correction and correction.is_over and not front.remove:
-                break
         self._state.done[index] = len(front.frames)
-
-    def _spread(
-        self,
-        front: Front,
-        follow: dict[int, int],
-        turn: range,
-        carrier: Carrier | None,
-        correction: Correction | None,
-    ) -> Iterator[int]:
-        current = lru_cache(maxsize=len(turn))(self._project.labels.__getitem__)
-        following = front.reaching(follow, turn[0]) and not (correction and correction.is_over)
-        carried = carrier.carry(turn, current) if carrier and following else None
-        keyframes = self._project.keyframes()
-        for frame in turn:
-            labels = current(frame)
-            if carried is not None:
-                masks, followed = next(carried), front.reaching(follow, frame)
-                for label in followed:
-                    if self._changes_hands(label, masks == label, frame, front.step):
-                        follow[label] = frame - front.step
-                followed = front.reaching(follow, frame)
-                amended = amend(labels, masks, followed, front.keyframe.present)
-                if self._sam is None:
-                    amended = without_slivers(labels, amended)
-                if correction is not None:
-                    # Another stroke in the same place takes over from here.
-                    if frame in keyframes and correction.meets(self._project.guidance(frame).fixed):
-                        correction.is_over = True
-                    amended = correction.confine(labels, amended, masks > 0)
-                labels = amended
-            self._draft.write(frame, labels * ~np.isin(labels, front.reaching(front.remove, frame)))
-            yield frame
-
-    def _changes_hands(self, label: int, mask: Mask, frame: int, step: int) -> bool:
-        """Whether a split, swap or deletion "from this frame on" ends the object here."""
-        if not mask.any():
-            return False
-        owner = np.bincount(self._draft.previous(frame)[mask]).argmax()
-        if owner == label or label not in self._draft.previous(frame - step):
-            return False
-        here, before = self._project.guidance(frame), self._project.guidance(frame - step)
-        was = before.labels == label
-        # An object that is new in the keyframe is the person's later word.
-        if not (was & (before.before == label)).any():
-            return False
-        return bool(
-            here.reassigned[mask].mean() > 0.5 or (owner and before.reassigned[was].mean() > 0.5)
-        )
 
     def _carrier(self, front: Front, start: Labels) -> Job[Carrier | None]:
         objects, frames = list(front.follow), (front.keyframe.frame, *front.partners)

@@ -138,6 +138,10 @@ class Sharpener:
         return answer.logits if answer.agreement >= 2 * LEAST_AGREEMENT else None
 
 
+def _mostly_taken(labels: Labels) -> bool:
+    return bool(np.count_nonzero(labels) > 0.3 * labels.size)
+
+
 def _merge(close_up: CloseUp, found: dict[int, Tensor | None], rough: Labels) -> Labels:
     """SAM's masks, but the rough one for each object that SAM lost or mistook."""
     answers = {label: logits for label, logits in found.items() if logits is not None}
@@ -145,7 +149,10 @@ def _merge(close_up: CloseUp, found: dict[int, Tensor | None], rough: Labels) ->
     for label in found:
         old, new = rough == label, labels == label
         if not old.any():
-            if np.count_nonzero(rough[new]) > 0.3 * np.count_nonzero(new):
+            # Where motion saw nothing of it, an answer that lies on another object means that one.
+            if label in answers and _mostly_taken(
+                rough[close_up.box][close_up.enlarge(answers[label]) > 0]
+            ):
                 labels[new] = rough[new]
         elif np.count_nonzero(old & new) < 0.2 * np.count_nonzero(old):
             labels[new] = 0

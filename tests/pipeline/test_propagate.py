@@ -168,6 +168,15 @@ def test_spreading_one_of_two_swapped_objects_loses_neither(tmp_path, scene):
             spread(project, clip, objects=(99,))
 
 
+def test_confirming_a_frame_erases_nothing_beyond_an_occlusion(tmp_path):
+    video, truth = stage([line((20, 50), (140, 45), 40)])
+    video[:, :, 58:102], truth[:, :, 58:102] = video[0, :, 110:154] // 2, 0
+    clip = clip_of(video)
+    with project_of(tmp_path, clip, truth) as project:
+        project.confirm(2)
+        assert worst(spread(project, clip)[30:] == 1, truth[30:] == 1) > 0.9
+
+
 def test_a_keyframe_is_needed(tmp_path, scene):
     with project_of(tmp_path, scene[0]) as project, pytest.raises(LtmsError, match="no keyframe"):
         spread(project, scene[0])
