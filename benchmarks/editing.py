@@ -23,7 +23,6 @@ from napari_ltms.project.project import Project
 from napari_ltms.project.runs import Runs
 
 LENGTH, SIZE = 10_000, (1080, 1920)
-FITTED = 1000
 
 
 def masks(frame):
@@ -76,16 +75,16 @@ def measure_curves(path):
     clip = Clip(None, FlowSource(LENGTH, field.shape[:2], lambda _: field))
     with Project.open(path) as project:
         analysis = Analysis(project, clip)
-        fitting = milliseconds(lambda _: finish(analysis.update(range(FITTED))))
-        report("Fitting a frame's four motions", fitting / FITTED)
+        fitting = milliseconds(lambda _: finish(analysis.update()))
+        report("Fitting a frame's four motions", fitting / LENGTH)
 
         def stroke(frame):
             project.paint(frame, np.ones((60, 60), bool), 1, (500, 900))
-            finish(analysis.update(range(FITTED)))
+            finish(analysis.update())
             for label in (CAMERA, 1, 2, 3):
                 analysis.plain_terms(label)
 
-        report(f"From a stroke to four curves of {FITTED} frames", milliseconds(stroke, 9))
+        report(f"From a stroke to four curves of {LENGTH} frames", milliseconds(stroke, 9))
         report("Suggesting a frame", milliseconds(lambda _: most_worth_fixing(analysis), 3))
 
 

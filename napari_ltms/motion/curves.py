@@ -5,7 +5,13 @@ an L1 error of about sqrt(r^2 + d^2) there, r being the fit's. The spline minimi
 that over the object's pixels, so a frame of bad flow pulls little.
 """
 
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
 import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
 from scipy.linalg import solveh_banded
 from scipy.sparse import csr_array
 
@@ -17,6 +23,19 @@ ANCHOR = 1e-10
 """Holds to the per-frame fits the terms that a small object's pixels leave open."""
 GAP_WEIGHT = 1e-5
 """Of a frame where the object is absent, relative to the least weight of any other."""
+BLOCK = 400
+"""Control points solved at once. Blocks are kept by their content, so an edit refits only one."""
+MARGIN = 32
+"""Control points on each side of a block. A frame's pull about halves with each that it passes."""
+LOCAL_SPACING = 3
+"""Frames. A closer spline all but interpolates, so a frame's pull carries too far for blocks."""
+CACHED_POINTS = 100_000
+
+_blocks: LRUCache[tuple[int, ...], Doubles] = LRUCache(
+    CACHED_POINTS, lambda block: min(len(block), CACHED_POINTS)
+)
+_blocks_lock = Lock()
+_basis = lru_cache(maxsize=4)(sparse_spline_basis)
 
 
 def fit_spline(
@@ -28,15 +47,46 @@ def fit_spline(
     """
     present = np.isfinite(residual)
     nearest = np.flatnonzero(present)[np.cumsum(present) - 1]
-    target, moments = parameters[nearest].mT, moments[nearest]  # (T, 6, 2)
     floor = residual[nearest] ** 2 + SMOOTHING_PX**2
+    fits = (parameters[nearest].mT, moments[nearest], floor, areas, present)
+    basis = _basis(len(present), spacing)
+    count = basis.shape[1]
+    control = np.empty((count, 12))
+    size = BLOCK if spacing >= LOCAL_SPACING else count
+    for first in range(0, count, size):
+        start = max(first - MARGIN, 0) * len(present) // count
+        stop = min(first + size + MARGIN, count) * len(present) // count
+        some: list[NDArray[Any]] = [array[start:stop] for array in fits]
+        key = (len(present), spacing, first, *(hash(array.tobytes()) for array in some))
+        with _blocks_lock:
+            block = _blocks.get(key)
+        if block is None:
+            used = np.unique(basis[start:stop].nonzero()[1])
+            block = _solve(basis[start:stop, used[0] : used[-1] + 1], *some)
+            block = block[first - used[0] :][:size]
+            with _blocks_lock:
+                _blocks[key] = block
+        control[first : first + size] = block
+    values = (basis @ control).reshape(-1, 6, 2)
+    values[~present] = np.nan
+    return control.reshape(-1, 6, 2).mT, values.mT
+
+
+def _solve(
+    basis: csr_array,
+    target: Doubles,
+    moments: Doubles,
+    floor: Doubles,
+    areas: Doubles,
+    present: NDArray[np.bool_],
+) -> Doubles:
+    """Control points (L, 12) for a `basis` (T, L) and a `target` (T, 6, 2)."""
     anchored = moments + ANCHOR * np.eye(6)
 
     def distance(other: Doubles) -> Doubles:
         difference = other - target
         return np.einsum("tic,tic->t", difference, moments @ difference).clip(0)
 
-    basis = sparse_spline_basis(len(present), spacing)
     count = basis.shape[1]
     pairs = [
         csr_array((basis[:, : count - lag] * basis[:, lag:]).T)
@@ -48,7 +98,7 @@ def fit_spline(
     control, values = np.zeros((count, 12)), np.zeros_like(target)
     for _ in range(STEPS):
         weights = np.where(present, areas, 1.0) / np.sqrt(floor + gaps)
-        weights[~present] = GAP_WEIGHT * weights[present].min()
+        weights[~present] = GAP_WEIGHT * (weights[present].min() if present.any() else 1.0)
         weighted = weights[:, None, None] * anchored
         pull = basis.T @ (weighted @ (target - values)).reshape(-1, 12)
         bands = _bands(pairs, weighted.reshape(-1, 36))
@@ -56,8 +106,7 @@ def fit_spline(
         control += change.reshape(count, 12)
         values = (basis @ control).reshape(-1, 6, 2)
         gaps = distance(values)
-    values[~present] = np.nan
-    return control.reshape(-1, 6, 2).mT, values.mT
+    return control
 
 
 def _bands(pairs: list[csr_array], moments: Doubles) -> Doubles:
