@@ -162,7 +162,8 @@ def propagate(
         frame_range(settings.frames, clip.shape[0])
         before = [(summary.digest, summary.strength) for summary in target.summaries]
         known = set(target.objects)
-        if keyframes is not None:
+        # Importing them again would drop the checkpoint of an interrupted run.
+        if keyframes is not None and not importing.is_imported(target, keyframes):
             finish(importing.import_masks(target, keyframes), on_progress)
         try:
             require_objects(target, set(settings.objects or ()) - known)

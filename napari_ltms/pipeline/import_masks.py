@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from napari_ltms.arrays import Labels, Mask
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike, spread
@@ -10,7 +12,21 @@ from napari_ltms.io.masks.pictures import SAMPLED_MASKS
 from napari_ltms.io.masks.registry import open_masks
 from napari_ltms.pipeline.white_masks import label_white, object_under
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.frame import Strength
 from napari_ltms.project.project import Project
+
+
+def is_imported(project: Project, path: PathLike) -> bool:
+    """Whether all these masks are confirmed frames of the project already."""
+    stored, keyframes = open_masks(path), project.keyframes()
+    for index, frame in enumerate(stored.frames_in(project.shape[0], project.inputs.frame_names)):
+        if keyframes.get(frame) != Strength.CONFIRMED:
+            return False
+        labels, is_white = stored.read_with_kind(index)
+        held = project.labels[frame]
+        if not np.array_equal(labels, held > 0 if is_white else held):
+            return False
+    return True
 
 
 def import_masks(project: Project, path: PathLike) -> Job[list[int]]:

@@ -182,3 +182,18 @@ def test_a_forgotten_format_makes_no_folder_named_as_a_file(project, tmp_path):
 def test_propagating_an_unknown_object_is_refused(project):
     with pytest.raises(ltms.LtmsError, match="no object 99"):
         ltms.propagate(project, settings=ltms.PropagateSettings(objects=(99,)))
+
+
+def test_an_interrupted_propagation_of_keyframe_files_resumes(tmp_path):
+    source, path = moving_frames(20), tmp_path / "a.ltms"
+    new_project(ltms.Clip(ltms.as_video(source)), path).close()
+    keyframes, done = masks_of(LABELS[:1], tmp_path / "keyframes"), []
+
+    def interrupt(progress):
+        if progress.stage == "Propagating" and progress.done >= 16:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ltms.propagate(path, keyframes, source=source, on_progress=interrupt)
+    ltms.propagate(path, keyframes, source=source, on_progress=done.append)
+    assert min(p.done for p in done if p.stage == "Propagating" and p.changed) > 16
