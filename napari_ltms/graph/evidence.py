@@ -8,8 +8,8 @@ from napari_ltms.graph.filters import blur
 from napari_ltms.graph.volume import Volume
 
 # The weights of the cues, in log-odds. Each cue but the signal-to-noise ratio runs from 0 to 1.
-PRIOR = -4.5
-SEGMENT_WEIGHT = 2.5
+PRIOR = -5.25
+SEGMENT_WEIGHT = 4.0
 SPEED_WEIGHT = 1.0
 SIGNAL_WEIGHT = 0.75
 SUPPORT_WEIGHT = 3.5

@@ -20,12 +20,16 @@ NEARBY_COLOURS = CellSize(frames=8, pixels=28, colour=0.12, grids=2)
 SURROUND = 12.0
 """Pixels. Taking off a plain blur this wide leaves what colour alone says, not nearness."""
 
-BIAS = 1.6
+BIAS = 1.5
 WINDOW_WEIGHT = 0.55
 NEARBY_WEIGHT = 0.85
 EDGE_WEIGHT = 1.1
 SURROUND_WEIGHT = -0.5
 SEMANTIC_WEIGHT = 0.5
+
+SUSTAINED_ODDS = 1.2
+"""The least mean log-odds where motion is strong all along its chains. Colour may trim such a
+thing but not erase it, as it would one that has its ground's colours."""
 
 SNAP_REACH = 3.0
 """Pixels of the working grid by which an outline may move to meet an edge."""
@@ -44,8 +48,12 @@ def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = 
     window = ColourCells(volume.colours, WINDOW_COLOURS)
     nearby = ColourCells(volume.colours, NEARBY_COLOURS)
     belief = (evidence if semantic is None else evidence + semantic).sigmoid()
-    for _ in range(ROUNDS):
-        spread = volume.chains.average(belief, CHAIN_DECAY)
+    spread = volume.chains.average(belief, CHAIN_DECAY)
+    sustained = ((spread - 0.5) / 0.15).clamp_(0, 1)
+    sustained_nearby = blur(sustained, SURROUND) + 1e-3
+    for number in range(ROUNDS):
+        if number:
+            spread = volume.chains.average(belief, CHAIN_DECAY)
         odds = (
             BIAS
             + WINDOW_WEIGHT * log_odds(window.project(spread), floor=0.002)
@@ -55,7 +63,8 @@ def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = 
         )
         if semantic is not None:
             odds += SEMANTIC_WEIGHT * semantic
-        belief = odds.sigmoid_()
+        shortfall = SUSTAINED_ODDS - blur(odds * sustained, SURROUND) / sustained_nearby
+        belief = odds.addcmul_(shortfall.clamp_min_(0), sustained).sigmoid_()
     return belief
 
 

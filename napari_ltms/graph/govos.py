@@ -23,7 +23,7 @@ ITERATIONS = 20
 RIDGE = 1e-3
 """Beta, as a share of the mean diagonal of F'F."""
 
-UNINFORMED = 0.3
+UNINFORMED = 0.375
 """Stands in for the LT-MS segments, of which GO-VOS alone makes no use."""
 
 FAINTEST_OBJECT = 0.01

@@ -31,6 +31,12 @@ def test_objects_are_found_under_a_moving_camera(tmp_path, passing, method):
     assert_objects(segmented(tmp_path, passing[0], method=method), passing[1])
 
 
+def test_objects_with_the_brightness_of_their_ground_are_found_in_grey_video(tmp_path):
+    video, truth = stage([line((25, 28), (145, 32), 24), line((150, 70), (40, 66), 24)], pan=1)
+    grey = (video @ [0.299, 0.587, 0.114]).astype(np.uint8)
+    assert_objects(segmented(tmp_path, grey), truth, least=0.5)
+
+
 def test_govos_finds_the_primary_object(tmp_path):
     video, truth = stage([line((50, 45), (120, 50), 20)], pan=1, radius=18)
     assert_objects(segmented(tmp_path, video, method="govos"), truth, least=0.6)
