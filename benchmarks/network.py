@@ -35,7 +35,7 @@ CPU = torch.device("cpu")
 GRID = (128, 224)
 FRESH_SEEDS = range(2_000_000, 2_000_060)  # far beyond those of the training scenes
 ABLATION_SCENES = 1000
-ABLATION_BUDGET = {"steps": 300, "learning_rate": 2e-3, "k": 4}
+ABLATION_BUDGET = {"steps": 200, "learning_rate": 2e-3, "k": 4}
 ABLATIONS = {
     "full": {},
     "no transformer": {"network": NetworkConfig(decoder_layers=0)},
@@ -159,7 +159,6 @@ def ablations(data):
 def adaptation(data):
     """One fine-tuning, with the default settings, on the footage of the whole dev set."""
     sequences = [load_sequence(video) for video in videos(data)]
-    report_dev("bundled weights", sequences)
     with tempfile.TemporaryDirectory() as scratch:
         weights = finish(train([open_clip(video) for video in videos(data)], Path(scratch, "w")))
         report_dev("adapted", sequences, weights=weights)

@@ -39,7 +39,7 @@ PAPER_SIZE = NetworkConfig(
 class TrainSettings(Settings):
     steps: int = Field(default=300, ge=1)
     batch: int = Field(default=4, ge=1, le=1024)
-    learning_rate: float = Field(default=3e-4, gt=0, le=1)
+    learning_rate: float = Field(default=1e-4, gt=0, le=1)
     k: int | None = Field(default=None, ge=2, le=MAX_SEGMENTS)
     """Train for this number of segments alone. None trains every K, and 4 most."""
     seeds: tuple[int, ...] = Field(default=(0,), min_length=1)

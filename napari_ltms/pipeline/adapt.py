@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from napari_ltms.devices import choose_device
 from napari_ltms.errors import FileError, LtmsError
@@ -12,9 +13,11 @@ from napari_ltms.io.files import spread
 from napari_ltms.io.output import check_output, staged
 from napari_ltms.network.augment import Example
 from napari_ltms.network.config import TrainSettings
+from napari_ltms.network.features import remove_camera
 from napari_ltms.network.scenes.corpus import FLOWS_PER_SCENE, GRID, generate_corpus
+from napari_ltms.network.segmenter import MotionSegmenter
 from napari_ltms.network.training import train_network
-from napari_ltms.network.weights import load_network, save_network
+from napari_ltms.network.weights import save_network
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress
 
@@ -44,18 +47,19 @@ def train(
         raise LtmsError("Training starts from scratch or from given weights, not from both.")
     if not from_scratch and "network" in settings.model_fields_set:
         raise LtmsError("The network's size can be chosen only when training from scratch.")
-    choose_device(settings.device)
+    device = choose_device(settings.device)
     sources = [source.path for clip in clips for source in (clip.video, clip.flow_source) if source]
     output = check_output(output, overwrite, keep=sources)
     if output.is_dir():
         raise FileError(output, "is a folder, but the weights are one file.")
-    start = None if from_scratch else load_network(weights)
+    teacher = None if from_scratch else MotionSegmenter(weights, device)
+    start = teacher.network if teacher else None
 
     folder = output.with_name(f"{output.name}.training")
     examples: list[Example] = []
     if scenes > 0:
         examples += yield from generate_corpus(folder / "scenes", scenes)
-    examples += yield from _windows(clips)
+    examples += yield from _windows(clips, teacher)
     network = yield from train_network(examples, folder, settings, start)
     with staged(output, overwrite, keep=sources) as fresh:
         save_network(network, fresh)
@@ -66,8 +70,8 @@ def train(
     return output
 
 
-def _windows(clips: Sequence[Clip]) -> Job[list[Example]]:
-    """Short runs of flow on the training grid. The loss explains the very flow that is shown."""
+def _windows(clips: Sequence[Clip], teacher: MotionSegmenter | None) -> Job[list[Example]]:
+    """Short runs of flow on the training grid."""
     starts = [
         (clip, start)
         for clip in clips
@@ -83,7 +87,18 @@ def _windows(clips: Sequence[Clip]) -> Job[list[Example]]:
         small = np.stack([fill_unknown(resize_flow(flow, GRID)) for flow in flows])
         # A clip shorter than a window is played there and back.
         small = np.pad(small, [(0, FLOWS_PER_SCENE - len(small)), *[(0, 0)] * 3], "symmetric")
-        volume = np.moveaxis(small, -1, 1).astype(np.float16)
-        examples.append(np.broadcast_to(volume, (2, *volume.shape)))
+        shown = torch.from_numpy(small).movedim(-1, 1)
+        target = _cleaned(shown, teacher) if teacher else shown
+        examples.append(torch.stack([shown, target]).half().numpy())
         yield Progress("Reading flow", done, len(chosen))
     return examples
+
+
+def _cleaned(flow: torch.Tensor, teacher: MotionSegmenter) -> torch.Tensor:
+    """Flow (T, 2, H, W) in which the teacher's background stands still.
+
+    Real footage has no exact flow. Made to explain the estimated flow as it is, the network
+    would learn to take the estimator's faults for objects.
+    """
+    moving = teacher(flow, 2)[:, 1:].cpu() > 0.5
+    return remove_camera(flow[None])[0] * moving

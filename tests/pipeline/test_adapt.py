@@ -88,3 +88,19 @@ def test_existing_files_are_refused_before_any_work(tmp_path):
 def test_contradictory_requests_are_refused(tmp_path, arguments, cause):
     with pytest.raises(LtmsError, match=cause):
         next(adapt.train([], tmp_path / "w", **arguments))
+
+
+def test_fine_tuning_does_not_ask_the_network_to_explain_the_estimators_noise(
+    tmp_path, monkeypatch
+):
+    def untrained(examples, folder, settings, start):
+        shown, target = np.abs(examples[0].astype(float))
+        assert shown[..., 60:].mean() > 0.05
+        assert not target[..., 60:].any()
+        assert target[..., 22:34, 22:34].min() > 1
+        yield from ()
+        return start
+
+    monkeypatch.setattr(adapt, "train_network", untrained)
+    noise = np.random.default_rng(0).normal(0, 0.1, box_flow().shape).astype(np.float32)
+    assert finish(adapt.train([clip_of(box_flow() + noise)], tmp_path / "w")).exists()
