@@ -42,7 +42,8 @@ def propagate(project: Project, clip: Clip, settings: PropagateSettings) -> Job[
     choose_device(settings.device)
     keyframes = [frame for frame in project.keyframes() if frame in frames]
     if not keyframes:
-        raise LtmsError("There is no keyframe to propagate. Correct or confirm a frame first.")
+        where = f"in frames {frames.start}:{frames.stop}"
+        raise LtmsError(f"There is no keyframe {where}. Correct or confirm a frame first.")
     summaries = project.summaries
     said = [(frame, summaries[frame].digest, summaries[frame].strength) for frame in keyframes]
     sam = None
