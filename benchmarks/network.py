@@ -27,7 +27,7 @@ from napari_ltms.network.training import train_network
 from napari_ltms.network.weights import save_network
 from napari_ltms.pipeline.adapt import train
 from napari_ltms.pipeline.opening import open_clip
-from napari_ltms.pipeline.raw_segments import LinkedSegments
+from napari_ltms.pipeline.segmentation.raw_segments import LinkedSegments
 from napari_ltms.progress import finish
 from napari_ltms.settings import SegmentSettings
 

@@ -7,9 +7,9 @@ import torch
 from napari_ltms.devices import available_devices, choose_device
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.graph import foreground
-from napari_ltms.pipeline import moving
 from napari_ltms.pipeline.propagate import propagate
 from napari_ltms.pipeline.segment import segment
+from napari_ltms.pipeline.segmentation import moving
 from napari_ltms.progress import finish
 from napari_ltms.settings import PropagateSettings, SegmentSettings
 from tests.staging import clip_of, ids, iou, line, project_of, segmented, stage
@@ -42,7 +42,9 @@ def test_no_tensor_is_made_on_the_default_device(tmp_path, job, monkeypatch):
     """A tensor that names no device lands on 'meta' here, and fails where it meets the data."""
     expected = run(tmp_path, job, "cpu")
     network = moving.LinkedSegments(SegmentSettings(method="ltms"), torch.device("cpu"))._segment
-    monkeypatch.setattr("napari_ltms.pipeline.raw_segments.MotionSegmenter", lambda *_: network)
+    monkeypatch.setattr(
+        "napari_ltms.pipeline.segmentation.raw_segments.MotionSegmenter", lambda *_: network
+    )
     with torch.device("meta"):
         assert iou(run(tmp_path, job, "cpu"), expected) > 0.97
 

@@ -11,14 +11,20 @@ from napari_ltms.arrays import Labels
 from napari_ltms.devices import choose_device
 from napari_ltms.errors import LtmsError
 from napari_ltms.graph.sam import Memory, Sam
-from napari_ltms.pipeline.amendment import Correction
-from napari_ltms.pipeline.carriers import Carrier, GraphCarrier, Lesson, SamCarrier, remember_lesson
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.close_up import load_sam
 from napari_ltms.pipeline.drafting import drafting
-from napari_ltms.pipeline.fronts import Front, Keyframe, plan_fronts
-from napari_ltms.pipeline.scribbles import grow_scribbles
-from napari_ltms.pipeline.spreading import Spreading
+from napari_ltms.pipeline.propagation.amendment import Correction
+from napari_ltms.pipeline.propagation.carriers import (
+    Carrier,
+    GraphCarrier,
+    Lesson,
+    SamCarrier,
+    remember_lesson,
+)
+from napari_ltms.pipeline.propagation.fronts import Front, Keyframe, plan_fronts
+from napari_ltms.pipeline.propagation.scribbles import grow_scribbles
+from napari_ltms.pipeline.propagation.spreading import Spreading
 from napari_ltms.pipeline.windows import cuts_in
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft

@@ -8,8 +8,8 @@ from napari_ltms.graph.sam import Sam
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.close_up import load_sam
 from napari_ltms.pipeline.drafting import drafting
-from napari_ltms.pipeline.search import Checkpoint, Search
-from napari_ltms.pipeline.sharpen import Sharpener
+from napari_ltms.pipeline.segmentation.search import Checkpoint, Search
+from napari_ltms.pipeline.segmentation.sharpen import Sharpener
 from napari_ltms.pipeline.volumes import region_mask
 from napari_ltms.pipeline.windows import LONGEST_CORE, windows
 from napari_ltms.progress import Job, Progress

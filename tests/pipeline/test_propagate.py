@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_ltms.errors import LtmsError
-from napari_ltms.pipeline.fronts import Keyframe, plan_fronts
 from napari_ltms.pipeline.propagate import propagate
+from napari_ltms.pipeline.propagation.fronts import Keyframe, plan_fronts
 from napari_ltms.progress import finish
 from napari_ltms.project import object_edits
 from napari_ltms.settings import PropagateSettings

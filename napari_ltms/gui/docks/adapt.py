@@ -34,7 +34,7 @@ class AdaptPanel(QWidget):
         self._workspace = workspace
         self._chosen = chosen
         self._losses: dict[int, float] = {}
-        tip = "Training steps. More take longer and fit this footage more closely."
+        tip = "Training steps. Compare the result: adapting does not always help."
         self.steps = spin_box(tip, 1, _MOST_STEPS, TrainSettings().steps)
         self.button = Button(
             "Adapt…",

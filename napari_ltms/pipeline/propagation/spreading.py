@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from napari_ltms.arrays import Labels, Mask
-from napari_ltms.pipeline.amendment import Correction, amend, without_slivers
-from napari_ltms.pipeline.carriers import Carrier, GraphCarrier
-from napari_ltms.pipeline.fronts import Front
+from napari_ltms.pipeline.propagation.amendment import Correction, amend, without_slivers
+from napari_ltms.pipeline.propagation.carriers import Carrier, GraphCarrier
+from napari_ltms.pipeline.propagation.fronts import Front
 from napari_ltms.project.draft import Draft
 from napari_ltms.project.project import Project
 

@@ -17,7 +17,7 @@ from napari_ltms.graph.foreground import snap_to_edges
 from napari_ltms.graph.sam import Memory, Sam
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.pipeline.close_up import CloseUp, box_around
-from napari_ltms.pipeline.fronts import stands_for
+from napari_ltms.pipeline.propagation.fronts import stands_for
 from napari_ltms.pipeline.volumes import (
     build_volume,
     enlarge_labels,

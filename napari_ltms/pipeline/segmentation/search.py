@@ -13,8 +13,8 @@ from napari_ltms.devices import choose_device
 from napari_ltms.errors import LtmsError, is_out_of_memory
 from napari_ltms.graph.dino import Dino
 from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.moving import MovingCamera
-from napari_ltms.pipeline.still import StillCamera
+from napari_ltms.pipeline.segmentation.moving import MovingCamera
+from napari_ltms.pipeline.segmentation.still import StillCamera
 from napari_ltms.pipeline.volumes import enlarge_labels, graph_grid, region_mask, resize_labels
 from napari_ltms.pipeline.windows import MARGIN, Window, cuts_in, usual_core, windows
 from napari_ltms.progress import Job, Progress

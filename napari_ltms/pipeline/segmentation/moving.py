@@ -16,7 +16,7 @@ from napari_ltms.graph.foreground import find_foreground, snap_to_edges
 from napari_ltms.graph.govos import primary_object
 from napari_ltms.graph.volume import Volume
 from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.raw_segments import LinkedSegments
+from napari_ltms.pipeline.segmentation.raw_segments import LinkedSegments
 from napari_ltms.pipeline.volumes import build_volume, graph_grid, image_tensor, load_flow
 from napari_ltms.pipeline.windows import Window
 from napari_ltms.progress import Job, Progress
