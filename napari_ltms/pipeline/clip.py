@@ -93,7 +93,8 @@ class Clip:
                 image = self._cache.get(("image", frame))
                 if image is None:
                     (image,) = self.video.frames_8bit(frame, frame + 1, size=self.grid)
-                    self._cache["image", frame] = image
+                    # The decoder's aligned buffers fragment the heap without end if they are kept.
+                    image = self._cache["image", frame] = image.copy()
             found.append(image)
         return found
 

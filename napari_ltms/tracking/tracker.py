@@ -24,6 +24,7 @@ HINDSIGHT = 10
 SHORTEST_LIFE = 4
 """Frames. What is seen for fewer is noise."""
 
+LEAST_AREA = 5
 SPECK = 300
 """Pixels. Anything smaller must last for all the time that it is watched."""
 
@@ -166,6 +167,7 @@ class Tracker:
         key = next((key for key, live in self._live.items() if live is track), None)
         life = SHORTEST_LIFE if track.area > SPECK else HINDSIGHT
         lasting = track.seen >= (2 if crowd else min(life, self._frames))
+        lasting = lasting and track.area >= LEAST_AREA
         sights = [(s, own) for s, present in self._waiting for t, own in present if t is track]
         plain = [s.plain is None or bool(s.plain[own[:, 1], own[:, 0]].any()) for s, own in sights]
         lasting = lasting and (2 * sum(plain) > len(plain) or identity.travels(track))
