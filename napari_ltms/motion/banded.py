@@ -32,6 +32,13 @@ class BandedSystem:
             for block in self.blocks
         ]
 
+    def evaluate(self, control: Tensor) -> Tensor:
+        """`basis @ control` for control points (..., L, 6), skipping the zeros off the band."""
+        values = control.new_zeros(*control.shape[:-2], len(self.basis), 6)
+        for block, span in zip(self.blocks, self.spans, strict=True):
+            values[..., span, :] += self.basis[span, block] @ control[..., block, :]
+        return values
+
     def solve(self, moments: Tensor, gradient: Tensor) -> Tensor:
         """Block-tridiagonal Cholesky. (N, T, 6, 6) and (N, T, 6) give (N, L, 6)."""
         floor = ABSENT_DAMPING * moments[..., 0, 0].amax(1, keepdim=True) + 1e-20

@@ -66,7 +66,7 @@ def fit_motion(
         for step in range(steps):
             last = step == steps - 1
             samples = fine if last else coarse
-            residual = (system.basis @ control @ samples.terms.T).neg_().add_(samples.flow)
+            residual = (system.evaluate(control) @ samples.terms.T).neg_().add_(samples.flow)
             weights = residual.abs().clamp_min_(floor).reciprocal_().mul_(samples.weights)
             change = _solve(system, samples, weights, residual.mul_(weights))
             control = control + (1.0 if last else OVERRELAXATION) * change
