@@ -141,10 +141,8 @@ class Draft:
             self._summarise(index, self._store.frame(index), self.visible(index))
 
     def _base(self, index: int) -> Frame:
-        if not 0 <= index < self._store.shape[0]:
-            raise LtmsError(f"There is no frame {index} among {self._store.shape[0]}.")
         with self._store.lock:
-            return self._store.frame(int(index))
+            return self._store.frame(self._store.checked(index))
 
     def _put(
         self, index: int, base: Frame, new: Frame, proposal: Runs | None, segments: bytes | None

@@ -182,7 +182,7 @@ class Project:
 
     def guidance(self, frame: int) -> Guidance:
         with self._store.lock:
-            return self._store.frame(self._checked(frame)).guidance()
+            return self._store.frame(self._store.checked(frame)).guidance()
 
     @property
     def has_raw_segments(self) -> bool:
@@ -230,7 +230,7 @@ class Project:
     def release(self, frame: int) -> None:
         """Make a keyframe a guess again, leaving its labels as they are."""
         with self._store.lock:
-            released = self._store.frame(self._checked(frame)).released()
+            released = self._store.frame(self._store.checked(frame)).released()
             change = self._edit("Release keyframe", frame, released)
         self._announce(change)
 
@@ -293,15 +293,10 @@ class Project:
                 self._store.unsaved_derived[kind, int(frame)] = (stamp, data)
                 self._store.save_soon()
 
-    def _checked(self, frame: int) -> int:
-        if not 0 <= frame < self.shape[0]:
-            raise LtmsError(f"There is no frame {frame} among {self.shape[0]}.")
-        return int(frame)
-
     def _visible(self, frame: int) -> Frame:
         with self._store.lock:
             draft = self.open_draft
-            return (draft.visible if draft else self._store.frame)(self._checked(frame))
+            return (draft.visible if draft else self._store.frame)(self._store.checked(frame))
 
     def _raw_segments(self, frame: int) -> Runs:
         sql = "SELECT segments FROM raw_segments WHERE frame = ?"

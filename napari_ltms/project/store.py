@@ -99,6 +99,11 @@ class Store:
         with explained(self.database.path):
             return Frame.from_bytes(data, self.shape[1:])
 
+    def checked(self, frame: int) -> int:
+        if not 0 <= frame < self.shape[0]:
+            raise LtmsError(f"There is no frame {frame} among {self.shape[0]}.")
+        return int(frame)
+
     def frame(self, index: int) -> Frame:
         frame = self._unsaved_frames.get(index) or self._cache.get(index)
         if frame is None:

@@ -93,7 +93,7 @@ class Sharpener:
 
     def _keyframes(self, frames: range, spans: dict[int, list[int]]) -> list[int]:
         chosen = set(frames[KEYFRAME_SPACING // 2 :: KEYFRAME_SPACING])
-        chosen |= set([frame for frame in self._project.keyframes() if frame in frames][:8])
+        chosen.update([frame for frame in self._project.keyframes() if frame in frames][:8])
         for span in spans.values():
             if chosen.isdisjoint(span):
                 chosen.add(span[len(span) // 2])
@@ -101,8 +101,10 @@ class Sharpener:
 
     def _close_up(self, frame: int, frames: range) -> CloseUp:
         # Frames ahead, as yet unsharpened, cover for one in which motion saw only a part.
-        around = [self._project.labels[t] > 0 for t in (frame - 1, frame, frame + 2) if t in frames]
-        box = box_around(around if self._project.labels[frame].any() else [], self._clip.shape[1:])
+        around = {
+            t: self._project.labels[t] > 0 for t in (frame - 1, frame, frame + 2) if t in frames
+        }
+        box = box_around(around.values() if around[frame].any() else [], self._clip.shape[1:])
         return CloseUp.of(self._sam, self._clip, frame, box)
 
     def _anchor(self, frame: int, close_up: CloseUp, labels: list[int]) -> None:
