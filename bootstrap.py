@@ -75,8 +75,8 @@ def test(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("napari-ltms needs Python 3.11 or newer.")
+    if sys.version_info < (3, 15):  # noqa: UP036
+        sys.exit("napari-ltms needs Python 3.15 or newer.")
     if sys.argv[1:] == ["demo"]:
         demo()
     elif sys.argv[1:2] == ["test"]:

@@ -7,9 +7,56 @@ the video's pixels.
 
 import os
 
-import lazy_loader
+lazy from napari_ltms.api.automatic import propagate, refine, segment, train
+lazy from napari_ltms.api.batch import segment_many
+lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
+lazy from napari_ltms.api.objects import delete, merge, split_by_motion, split_from, swap
+lazy from napari_ltms.errors import FileError, LtmsError
+lazy from napari_ltms.io.flow import as_flow, open_flow
+lazy from napari_ltms.io.video import as_video, open_video
+lazy from napari_ltms.network.config import TrainSettings
+lazy from napari_ltms.pipeline.clip import Clip
+lazy from napari_ltms.pipeline.opening import open_clip
+lazy from napari_ltms.progress import Progress
+lazy from napari_ltms.project.project import Project
+lazy from napari_ltms.settings import (
+    FlowSettings,
+    ModelSettings,
+    PropagateSettings,
+    SegmentSettings,
+)
 
 # Torch's idle threads otherwise spin, which makes a job several times slower on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Clip",
+    "FileError",
+    "FlowSettings",
+    "LtmsError",
+    "ModelSettings",
+    "Progress",
+    "Project",
+    "PropagateSettings",
+    "SegmentSettings",
+    "TrainSettings",
+    "as_flow",
+    "as_video",
+    "delete",
+    "evaluate",
+    "export",
+    "import_masks",
+    "merge",
+    "open_clip",
+    "open_flow",
+    "open_video",
+    "propagate",
+    "refine",
+    "relink",
+    "segment",
+    "segment_many",
+    "split_by_motion",
+    "split_from",
+    "swap",
+    "train",
+]

@@ -1,18 +1,18 @@
 """Names for the kinds of array that pass between the automatic steps."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 # OpenCV declares loose result types, so these document the dtype but cannot enforce it.
-Image: TypeAlias = NDArray[Any]
+type Image = NDArray[Any]
 """uint8 RGB, (..., H, W, 3)."""
-Floats: TypeAlias = NDArray[Any]
+type Floats = NDArray[Any]
 """float32."""
-Labels: TypeAlias = NDArray[Any]
+type Labels = NDArray[Any]
 """Whole numbers, (..., H, W); 0 is the background."""
-Mask: TypeAlias = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 def ids_in(labels: Labels) -> frozenset[int]:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 import torch
 
@@ -11,9 +10,6 @@ from napari_ltms.errors import LtmsError, is_out_of_memory
 
 GPU_SHARE = 0.5
 """Of a GPU's free memory, for one step. The rest is for the next step and for other programs."""
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def available_devices() -> list[str]:
@@ -61,7 +57,7 @@ class Batcher:
         self._device = device
         self._most_bytes = sys.maxsize
 
-    def map(
+    def map[Item, Result](
         self,
         work: Callable[[Sequence[Item]], Iterable[Result]],
         items: Sequence[Item],

@@ -7,7 +7,7 @@ counts. They read a frame at a time. All scores run from 0 to 1.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,8 +16,8 @@ from scipy.optimize import linear_sum_assignment
 
 from napari_ltms.errors import LtmsError
 
-Image: TypeAlias = NDArray[Any]
-Pairs: TypeAlias = Iterable[tuple[Image, Image]]
+type Image = NDArray[Any]
+type Pairs = Iterable[tuple[Image, Image]]
 
 BOUNDARY_TOLERANCE = 0.008
 """Share of the frame's diagonal within which two boundaries match."""
@@ -34,7 +34,7 @@ class Statistics:
     """Mean of the first quarter of the frames less that of the last."""
 
     @classmethod
-    def of(cls, scores: Sequence[float]) -> "Statistics":
+    def of(cls, scores: Sequence[float]) -> Statistics:
         values = np.asarray(scores)
         # DAVIS's quarters share their end frames, and round halves up.
         ends = np.floor(np.linspace(0, len(values) - 1, 5) + 0.5).astype(int)
@@ -42,7 +42,7 @@ class Statistics:
         return cls(float(values.mean()), float((values > 0.5).mean()), float(decay))
 
     @classmethod
-    def average(cls, many: Sequence["Statistics"]) -> "Statistics":
+    def average(cls, many: Sequence[Statistics]) -> Statistics:
         return cls(*np.mean([(one.mean, one.recall, one.decay) for one in many], axis=0).tolist())
 
 
@@ -54,12 +54,12 @@ class Score:
     f: Statistics
 
     @classmethod
-    def of(cls, frames: Iterable[tuple[float, float]]) -> "Score":
+    def of(cls, frames: Iterable[tuple[float, float]]) -> Score:
         j, f = zip(*frames, strict=True)
         return cls(Statistics.of(j), Statistics.of(f))
 
     @classmethod
-    def average(cls, many: Sequence["Score"]) -> "Score":
+    def average(cls, many: Sequence[Score]) -> Score:
         j, f = [one.j for one in many], [one.f for one in many]
         return cls(Statistics.average(j), Statistics.average(f))
 
@@ -89,7 +89,7 @@ class Boundary:
         rows, columns = np.divmod(np.flatnonzero(edge), part.shape[1])
         self._places = (rows + top) * self._stride + columns + left
 
-    def share_near(self, other: "Boundary") -> float:
+    def share_near(self, other: Boundary) -> float:
         """How much of this boundary is within the tolerance of the other."""
         # A disc is one interval in each row, so binary searches replace a dilation.
         targets = np.append(other._places, np.iinfo(np.int64).max)
@@ -100,7 +100,7 @@ class Boundary:
             unmatched = unmatched[targets[targets.searchsorted(centres - reach)] > centres + reach]
         return 1 - len(unmatched) / len(self._places)
 
-    def accuracy(self, truth: "Boundary") -> float:
+    def accuracy(self, truth: Boundary) -> float:
         if not (len(self._places) and len(truth._places)):
             return float(len(self._places) == len(truth._places))
         precision, recall = self.share_near(truth), truth.share_near(self)

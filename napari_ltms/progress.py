@@ -3,9 +3,6 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -23,10 +20,12 @@ class Progress:
     loss: float | None = None
 
 
-Job: TypeAlias = Generator[Progress, None, Result]
+type Job[Result] = Generator[Progress, None, Result]
 
 
-def finish(job: Job[Result], on_progress: Callable[[Progress], object] | None = None) -> Result:
+def finish[Result](
+    job: Job[Result], on_progress: Callable[[Progress], object] | None = None
+) -> Result:
     """Run a job to its end and return its result."""
     with closing(job):
         while True:

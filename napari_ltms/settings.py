@@ -1,16 +1,17 @@
 """What a user can choose, validated once for the window, the command line and Python."""
 
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from napari_ltms.errors import LtmsError
 
-Quality: TypeAlias = Literal["fast", "best"]
-Method: TypeAlias = Literal["ltms", "direct", "govos"]
-FlowMethod: TypeAlias = Literal["dis", "raft"]
-Polygon: TypeAlias = tuple[tuple[float, float], ...]
+# Not `type` statements, under which the command line's help would hide the choices.
+Quality = Literal["fast", "best"]
+Method = Literal["ltms", "direct", "govos"]
+FlowMethod = Literal["dis", "raft"]
+type Polygon = tuple[tuple[float, float], ...]
 """Corners as (x, y) in the video's pixels."""
 
 

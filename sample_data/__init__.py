@@ -1,12 +1,12 @@
 """Sample videos: a bundled clip with exact flow and masks, and a real one fetched on demand."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pooch
+lazy from napari_ltms.sample_data.lawn import render_lawn
 
 from napari_ltms.errors import LtmsError
-
-if TYPE_CHECKING:
-    from napari_ltms.network.scenes.render import Rendering
+lazy from napari_ltms.network.scenes.render import Rendering
 
 SAMPLE_VIDEO = Path(__file__).with_name("lawn.mp4")
 SAMPLE_CREDIT = (
@@ -23,17 +23,13 @@ CARS_HASH = "sha256:d31e0ebf194cc16e50eea784e7c3b0b1bb7976a4fb9b3fec26cb92a6704c
 CARS_CREDIT = "car-detection.mp4 is from intel-iot-devkit/sample-videos, licensed CC BY 4.0."
 
 
-def sample_truth() -> "Rendering":
+def sample_truth() -> Rendering:
     """The bundled clip before compression, with its exact flow and masks, rendered afresh."""
-    from napari_ltms.sample_data.lawn import render_lawn
-
     return render_lawn()
 
 
 def fetch_cars() -> Path:
     """The path of car-detection.mp4, which is downloaded into the user's cache the first time."""
-    import pooch
-
     folder = pooch.os_cache("napari-ltms") / "samples"
     try:
         return Path(pooch.retrieve(CARS_URL, CARS_HASH, "car-detection.mp4", folder))

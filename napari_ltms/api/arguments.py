@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 from napari_ltms.errors import LtmsError
 from napari_ltms.io.files import PathLike
@@ -14,8 +14,8 @@ from napari_ltms.pipeline.opening import open_clip, project_clip
 from napari_ltms.progress import Progress
 from napari_ltms.project.project import Project
 
-OnProgress: TypeAlias = Callable[[Progress], object] | None
-Footage: TypeAlias = PathLike | Clip | Any
+type OnProgress = Callable[[Progress], object] | None
+type Footage = PathLike | Clip | Any
 """The path of a video or of flows, a `Clip` from `open_clip`, or a video as an array."""
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, opened
 from napari_ltms.api.building import building
@@ -11,9 +10,12 @@ from napari_ltms.pipeline.exchange.import_masks import import_masks, is_imported
 from napari_ltms.progress import Job, finish
 from napari_ltms.project.project import Project
 from napari_ltms.settings import PropagateSettings, SegmentSettings, frame_range
-
-if TYPE_CHECKING:
-    from napari_ltms.network.config import TrainSettings
+lazy from napari_ltms.devices import choose_device
+lazy from napari_ltms.network.config import TrainSettings
+lazy from napari_ltms.pipeline.adapt import train as train_job
+lazy from napari_ltms.pipeline.propagate import propagate as propagate_job
+lazy from napari_ltms.pipeline.refine import refine as refine_job
+lazy from napari_ltms.pipeline.segment import segment as segment_job
 
 
 def run_resumably(job: Job[None], on_progress: OnProgress) -> None:
@@ -39,10 +41,8 @@ def segment(
     frame_range(settings.frames, clip.shape[0])
     recipe = settings.model_dump_json(exclude={"device"})
     with building(clip, output, overwrite, recipe) as project:
-        from napari_ltms.pipeline.segment import segment as job
-
         clip.device = settings.device
-        run_resumably(job(project, clip, settings), on_progress)
+        run_resumably(segment_job(project, clip, settings), on_progress)
     return Path(output).expanduser()
 
 
@@ -54,12 +54,10 @@ def refine(
     on_progress: OnProgress = None,
 ) -> None:
     """Sharpen the masks with pretrained models. `source` is needed for a video from memory."""
-    from napari_ltms.pipeline.refine import refine as job
-
     settings = settings or SegmentSettings(quality="best")
     with opened(project) as target:
         clip = clip_of(target, source, settings.device)
-        run_resumably(job(target, clip, settings), on_progress)
+        run_resumably(refine_job(target, clip, settings), on_progress)
 
 
 def propagate(
@@ -71,9 +69,6 @@ def propagate(
     on_progress: OnProgress = None,
 ) -> None:
     """Spread the project's keyframes through time, after importing those in `keyframes`."""
-    from napari_ltms.devices import choose_device
-    from napari_ltms.pipeline.propagate import propagate as job
-
     settings = settings or PropagateSettings()
     choose_device(settings.device)
     with opened(project) as target:
@@ -84,7 +79,7 @@ def propagate(
         if keyframes is not None and not is_imported(target, keyframes):
             finish(import_masks(target, keyframes), on_progress)
         try:
-            run_resumably(job(target, clip, settings), on_progress)
+            run_resumably(propagate_job(target, clip, settings), on_progress)
         except Exception:
             # The keyframes alone would be half of what was asked for.
             if before != [(summary.digest, summary.strength) for summary in target.summaries]:
@@ -95,7 +90,7 @@ def propagate(
 def train(
     sources: Sequence[Footage],
     output: PathLike,
-    settings: "TrainSettings | None" = None,
+    settings: TrainSettings | None = None,
     *,
     weights: PathLike | None = None,
     from_scratch: bool = False,
@@ -104,10 +99,8 @@ def train(
     on_progress: OnProgress = None,
 ) -> Path:
     """Fine-tune the network on footage, with no labels. An interrupted call resumes."""
-    from napari_ltms.pipeline.adapt import train as job
-
     clips = [as_clip(source) for source in sources]
-    training = job(
+    training = train_job(
         clips,
         Path(output),
         settings,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+lazy from distributed import Client, as_completed
+
 from napari_ltms.api.arguments import OnProgress
 from napari_ltms.api.automatic import segment
 from napari_ltms.errors import FileError, LtmsError, describe_error
@@ -126,8 +128,6 @@ def with_absolute_weights(task: Task) -> Task:
 
 def run_on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
     """The scheduler gives a dead worker's video to another, which resumes from its checkpoint."""
-    from distributed import Client, as_completed
-
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -20,9 +20,8 @@ from napari_ltms.progress import finish
 from napari_ltms.project.database import READ_ONLY
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
-
-if TYPE_CHECKING:
-    from napari_ltms.pipeline.exchange.evaluate import Evaluation
+lazy from napari_ltms.pipeline.exchange.evaluate import Evaluation
+lazy from napari_ltms.pipeline.exchange.evaluate import evaluate as evaluate_job
 
 
 def export(
@@ -88,11 +87,9 @@ def evaluate(
     protocol: Protocol = "automatic",
     *,
     on_progress: OnProgress = None,
-) -> "Evaluation":
+) -> Evaluation:
     """J and F of a project or of masks against the truth, for one sequence or a folder of them."""
-    from napari_ltms.pipeline.exchange.evaluate import evaluate as job
-
-    return finish(job(saved_path(predicted), saved_path(truth), protocol), on_progress)
+    return finish(evaluate_job(saved_path(predicted), saved_path(truth), protocol), on_progress)
 
 
 def saved_path(masks: Project | PathLike) -> PathLike:

@@ -7,6 +7,7 @@ from napari_ltms.io.files import PathLike
 from napari_ltms.progress import finish
 from napari_ltms.project import object_edits
 from napari_ltms.project.project import Project
+lazy from napari_ltms.pipeline.split import split_by_motion as split_by_motion_job
 
 
 def merge(project: Project | PathLike, objects: Iterable[int], into: int) -> None:
@@ -42,7 +43,7 @@ def split_by_motion(
     on_progress: OnProgress = None,
 ) -> int:
     """Give the smaller of an object's two motions a new id, and return that id."""
-    from napari_ltms.pipeline.split import split_by_motion as job
-
     with opened(project) as target:
-        return finish(job(target, clip_of(target, source, device), label, device), on_progress)
+        return finish(
+            split_by_motion_job(target, clip_of(target, source, device), label, device), on_progress
+        )

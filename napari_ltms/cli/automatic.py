@@ -3,7 +3,8 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
+lazy from collections.abc import Iterable
 
 from typer import Argument, BadParameter, Exit, Option
 
@@ -18,11 +19,7 @@ from napari_ltms.settings import (
     PropagateSettings,
     SegmentSettings,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from napari_ltms.api.batch import Outcome
+lazy from napari_ltms.api.batch import Outcome
 
 
 def segment(
@@ -111,7 +108,7 @@ def report(path: Path) -> None:
     print(f"{path}: {objects} in {frames}")
 
 
-def report_batch(outcomes: "Iterable[Outcome]") -> None:
+def report_batch(outcomes: Iterable[Outcome]) -> None:
     tally: Counter[str] = Counter()
     for outcome in outcomes:
         tally[outcome.status] += 1

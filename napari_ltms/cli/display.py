@@ -4,14 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich import progress as rich
+lazy from rich.console import Console
+
 from napari_ltms.progress import Progress
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None]]:
-    from rich import progress as rich
-    from rich.console import Console
-
     console = Console(stderr=True)
     bar = rich.Progress(
         rich.TextColumn("{task.description}", markup=False),

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -11,9 +11,8 @@ import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import count, progress_bar
 from napari_ltms.pipeline.exchange.choices import Format, Protocol
-
-if TYPE_CHECKING:
-    from napari_ltms.pipeline.exchange.evaluate import Evaluation
+lazy from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
+lazy from napari_ltms.pipeline.exchange.evaluate import Evaluation
 
 
 def export(
@@ -87,7 +86,7 @@ def evaluate(
         print_scores(result)
 
 
-def print_scores(result: "Evaluation") -> None:
+def print_scores(result: Evaluation) -> None:
     columns = ["J", "F", "J&F", "J recall", "J decay", "F recall", "F decay"]
     bootstrap = [result.bootstrap_iou[name] for name in result.sequences if result.bootstrap_iou]
     if bootstrap:
@@ -115,8 +114,6 @@ def cache(
     clear: Annotated[bool, Option("--clear", help="Empty it. No project is touched.")] = False,
 ) -> None:
     """Show or clear the cache of samples and video indexes."""
-    from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
-
     size = cache_bytes()
     if clear:
         clear_cache()

@@ -5,6 +5,10 @@ from typing import Annotated
 
 from typer import Argument
 
+lazy from napari_ltms.gui.launch import demo as open_demo
+lazy from napari_ltms.gui.launch import view as open_window
+lazy from napari_ltms.io.files import existing
+
 
 def view(
     path: Annotated[
@@ -12,16 +16,10 @@ def view(
     ] = None,
 ) -> None:
     """Open napari with the plugin's docks."""
-    from napari_ltms.io.files import existing
-
     found = path and existing(path)
-    from napari_ltms.gui.launch import view as open_window
-
     open_window(found)
 
 
 def demo() -> None:
     """Open napari on the bundled sample, and segment it."""
-    from napari_ltms.gui.launch import demo as open_demo
-
     open_demo()

@@ -65,7 +65,7 @@ class Links:
     @classmethod
     def measure(
         cls, flow: Tensor, opposite: Tensor, camera: Tensor, images: Tensor | None, step: int
-    ) -> "Links":
+    ) -> Links:
         """Links to frame t + step. `opposite` is the flow the other way."""
         ends = endpoints(flow)
         miss = length(sample(opposite.roll(-step, 0), ends).add_(flow))

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+lazy from transformers import Dinov2Model
 
 from napari_ltms.graph.filters import typical_height
 from napari_ltms.graph.pretrained import load_model, standardise
@@ -35,8 +36,6 @@ REAL_MOTION = 0.5
 
 class Dino:
     def __init__(self, folder: Path, device: torch.device) -> None:
-        from transformers import Dinov2Model
-
         self._model = load_model(Dinov2Model, folder, device)
 
     def describe(self, image: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from huggingface_hub.errors import (
 )
 from torch import Tensor
 from tqdm import tqdm
+lazy from transformers.utils import logging
 
 from napari_ltms.devices import has_fast_bfloat16
 from napari_ltms.errors import FileError, LtmsError
@@ -52,8 +53,6 @@ def fetch_model(name: str) -> Job[Path]:
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Keep its progress bars, and its remarks on the published configs, off the user's terminal."""
-    from transformers.utils import logging
-
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

@@ -52,7 +52,7 @@ def _describe(mask: Mask) -> tuple[Floats, Floats]:
     """The corners of a mask's box, and three points well inside it and far apart, as (x, y)."""
     _, pieces, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     areas = statistics[:, cv2.CC_STAT_AREA] * (np.arange(len(statistics)) > 0)
-    body = (areas > STRAY_SHARE * areas.max())[pieces].view(np.uint8)
+    body = (areas > STRAY_SHARE * areas.max())[pieces.astype(np.intp)].view(np.uint8)
     x, y, width, height = cv2.boundingRect(body)
     depth = cv2.distanceTransform(np.pad(body, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     places = np.argwhere(body)[:, ::-1]

@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Conv2d, Parameter
+lazy from transformers import AutoConfig, Sam2VideoModel
 
 from napari_ltms.errors import FileError
 from napari_ltms.graph.pretrained import load_model, quiet_transformers, standardise
@@ -55,8 +56,6 @@ class Proposals:
 class Sam:
     def __init__(self, folder: Path, device: torch.device, size: int) -> None:
         """`size` is the side of the square input, a multiple of 32."""
-        from transformers import AutoConfig, Sam2VideoModel
-
         with quiet_transformers():
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.model_type != "sam2_video":

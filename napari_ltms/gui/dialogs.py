@@ -26,7 +26,7 @@ def confirm(parent: QWidget | None, question: str) -> bool:
     return bool(box.exec() == buttons.Yes)
 
 
-def wait_for(parent: QWidget, title: str, job: Job[Result]) -> Result:
+def wait_for[Result](parent: QWidget, title: str, job: Job[Result]) -> Result:
     """Run a job in the window's thread, behind a dialog with its progress and Cancel."""
     dialog = QProgressDialog(title, "Cancel", 0, 1000, parent, autoReset=False, minimumDuration=0)
     dialog.setWindowModality(Qt.WindowModality.WindowModal)

@@ -37,7 +37,7 @@ class Workspace(Activity):
     save_state_changed = Signal()
 
     @classmethod
-    def of(cls, viewer: Viewer) -> "Workspace":
+    def of(cls, viewer: Viewer) -> Workspace:
         # Docks are handed a proxy, whose layers would not be the viewer's own objects.
         viewer = getattr(viewer, "__wrapped__", viewer)
         return viewer.window._qt_window.findChild(cls) or cls(viewer)

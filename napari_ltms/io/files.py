@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 from natsort import natsorted, ns
 
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.limits import Unusable
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 FINGERPRINT_BLOCK = 2**16
 """Bytes hashed at each place sampled."""
@@ -38,7 +37,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     try:
         with blaming(path):
             yield
-    except (LtmsError, MemoryError):
+    except LtmsError, MemoryError:
         raise
     except Exception as error:
         detail = getattr(error, "strerror", None) or str(error) or type(error).__name__

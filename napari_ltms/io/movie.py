@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 import numpy as np
@@ -20,7 +20,7 @@ from napari_ltms.io.limits import Unusable, check_one_size
 from napari_ltms.io.movie_index import NO_TIME, MovieIndex, index_movie, open_stream, stored_packets
 from napari_ltms.io.video import Video
 
-Frames: TypeAlias = Iterator[tuple[int, av.VideoFrame]]
+type Frames = Iterator[tuple[int, av.VideoFrame]]
 
 REWIND_BYTES = 400 * 2**20
 """Decoded frames kept while stepping backward: half of a usual 1080p keyframe interval."""

@@ -60,7 +60,7 @@ class MovieIndex:
 def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
     try:
         container = av.open(path, container_options={"format_whitelist": CONTAINERS})
-    except (av.InvalidDataError, av.EOFError, av.ArgumentError):
+    except av.InvalidDataError, av.EOFError, av.ArgumentError:
         raise Unusable("is not a video, or is truncated or damaged.") from None
     try:
         cover = av.stream.Disposition.attached_pic

@@ -12,27 +12,32 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+lazy import zarr
 
 from napari_ltms.io.files import reading
 from napari_ltms.io.limits import Unusable, check_size
 from napari_ltms.io.video import Video
 
-SECONDS = {
-    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
-    **dict.fromkeys(("us", "\N{MICRO SIGN}s", "microsecond"), 1e-6),
-    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
-    **dict.fromkeys(("d", "day"), 86400.0),
-}
+SECONDS = frozendict(
+    {
+        **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+        **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
+        **dict.fromkeys(("us", "\N{MICRO SIGN}s", "microsecond"), 1e-6),
+        **dict.fromkeys(("min", "minute", "minutes"), 60.0),
+        **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
+        **dict.fromkeys(("d", "day"), 86400.0),
+    }
+)
 SLICES = "J"
 """The axis of a plain ImageJ stack: time, unless the file is one time point among others."""
 TRUNCATED = "is truncated: some of its frames are missing."
 MICROMETRE = "\N{MICRO SIGN}m"
-LENGTH_SYMBOLS = {
-    **dict.fromkeys(("um", "micron", "microns", "micrometer", "\\u00B5m"), MICROMETRE),
-    **{"nanometer": "nm", "millimeter": "mm", "centimeter": "cm", "meter": "m"},
-}
+LENGTH_SYMBOLS = frozendict(
+    {
+        **dict.fromkeys(("um", "micron", "microns", "micrometer", "\\u00B5m"), MICROMETRE),
+        **{"nanometer": "nm", "millimeter": "mm", "centimeter": "cm", "meter": "m"},
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -218,8 +223,6 @@ def ome_times(pixels: Any) -> list[float]:
 
 def open_zarr(path: Path) -> Stack:
     """A Zarr array, or the full resolution of an OME-Zarr image."""
-    import zarr
-
     node: Any = zarr.open(path, mode="r")
     if isinstance(node, zarr.Group) and "bioformats2raw.layout" in ome_attributes(node):
         node = node["0"]

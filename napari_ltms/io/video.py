@@ -13,6 +13,9 @@ from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike, existing, reading, spread
 from napari_ltms.io.lazy import Source
 from napari_ltms.io.limits import Unusable, check_size
+lazy from napari_ltms.io import stacks
+lazy from napari_ltms.io.images import ImageFolder, open_image
+lazy from napari_ltms.io.movie import Movie
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".pgm", ".ppm", *TIFF_SUFFIXES)
@@ -90,24 +93,18 @@ def open_video(
     planes, the first channel and the middle plane are taken unless others are named. Of a
     folder, the files with these `names` (without extension) are taken if they are all there.
     """
-    from napari_ltms.io import stacks
-
     found = existing(path)
     with reading(found, "a video"):
         video: Video
         if is_zarr(found):
             video = stacks.StackVideo(stacks.open_zarr(found), channel, plane)
         elif found.is_dir():
-            from napari_ltms.io.images import ImageFolder
-
             video = ImageFolder(found, channel, plane, names)
         elif found.suffix.lower() in TIFF_SUFFIXES:
             video = stacks.StackVideo(stacks.open_tiff(found), channel, plane)
         elif found.suffix.lower() in IMAGE_SUFFIXES and not _is_animated(found):
             raise Unusable("is a single image. Open the folder that holds all the frames.")
         else:
-            from napari_ltms.io.movie import Movie
-
             stacks.choose("channel", channel, 1)
             stacks.choose("plane", plane, 1)
             video = Movie(found)
@@ -118,8 +115,6 @@ def open_video(
 
 
 def _is_animated(path: Path) -> bool:
-    from napari_ltms.io.images import open_image
-
     with open_image(path) as image:
         return image.format in ("PNG", "WEBP") and getattr(image, "is_animated", False)
 
@@ -132,8 +127,6 @@ def as_video(
     `axes` names its axes from T, C (channel), Z (plane), Y, X and S (RGB). By default they are
     TYX, TZYX or TCZYX, and a last axis of 3 or 4 after those is RGB.
     """
-    from napari_ltms.io import stacks
-
     if isinstance(array, Video):
         return array
     try:

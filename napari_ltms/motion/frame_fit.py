@@ -5,12 +5,11 @@ hundreds of small objects, so each is fitted on its own pixels, in its own coord
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Doubles: TypeAlias = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 STEPS = 12
 OVERRELAXATION = 1.7

@@ -33,9 +33,7 @@ class Units:
     """Seconds from each frame to the next."""
 
     @classmethod
-    def of(
-        cls, times: Sequence[float] | None, pixel_size: float | None, unit: str | None
-    ) -> "Units":
+    def of(cls, times: Sequence[float] | None, pixel_size: float | None, unit: str | None) -> Units:
         intervals = None
         if times is not None and ((steps := np.diff(times)) > 0).any():
             # Files do repeat a timestamp. The last frame's flow is that of the step before it.

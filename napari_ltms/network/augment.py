@@ -15,7 +15,7 @@ from napari_ltms.network.features import length, remove_camera
 from napari_ltms.network.modes import closeness
 from napari_ltms.network.objective import typical_speed
 
-Example = NDArray[np.float16]
+type Example = NDArray[np.float16]
 """(2, T, 2, H, W): the flow that the network is shown, then the flow that the loss explains."""
 
 
@@ -42,7 +42,7 @@ def augmented_batch(
         if rng.random() < 0.45:
             flow += speed * _relief(flow, rng) * (1 - moving)
         if rng.random() < 0.2:
-            for frame in rng.choice(len(flow), max(len(flow) // rng.choice([3, 6]), 1)):
+            for frame in rng.choice(len(flow), max(len(flow) // int(rng.choice([3, 6])), 1)):
                 flow[frame] = speed[0] * _corruption(flow, rng)
     gain = _tensor(np.exp(rng.normal(0, 0.15, (len(shown), 1, 1, 1, 1))), shown)
     return shown * gain, target
@@ -108,7 +108,7 @@ def _relief(flow: Tensor, rng: np.random.Generator) -> Tensor:
     field = hills * rng.uniform(0, 0.25)
     if rng.random() < 0.4:
         y = torch.linspace(-1, 1, flow.shape[-2], device=flow.device)[:, None]
-        beyond = y * rng.choice([1, 1, -1]) + 0.08 * horizon - rng.uniform(-0.2, 0.7)
+        beyond = y * int(rng.choice([1, 1, -1])) + 0.08 * horizon - rng.uniform(-0.2, 0.7)
         rough = _smooth_noise(rng.integers(6, 24, 2), flow, rng)[0]
         ramp = (beyond * rng.uniform(1, 6)).clamp(0, 1)
         field = field + ramp * rng.uniform(0.2, 0.9) * (1 + rng.uniform(0, 0.6) * rough)

@@ -60,7 +60,7 @@ class Run:
         """Fit the motion models to the present masks, then improve the network with them fixed."""
         settings, done = self.settings, len(self.losses)
         rng = np.random.default_rng([self.seed, done])
-        chosen = [examples[i] for i in rng.integers(len(examples), size=settings.batch)]
+        chosen = [examples[i] for i in rng.integers(len(examples), size=settings.batch).tolist()]
         shown, target = augmented_batch(chosen, rng, self.device)
         other_k = int(rng.integers(2, MAX_SEGMENTS + 1))
         k = settings.k or (other_k if rng.random() < OTHER_K_SHARE else USUAL_K)

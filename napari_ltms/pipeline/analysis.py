@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from threading import RLock
-from typing import Literal, TypeAlias
+from typing import Literal
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -19,8 +19,9 @@ from napari_ltms.pipeline.frame_motion import RECORD, Records, measure_frame, mo
 from napari_ltms.pipeline.opening import project_clip
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
+lazy from napari_ltms.motion.curves import fit_spline
 
-Model: TypeAlias = Literal["frame", "spline", "linear"]
+type Model = Literal["frame", "spline", "linear"]
 """Each frame's own fit, the spline through them, or the model that is linear in time."""
 
 CAMERA = 0
@@ -233,8 +234,6 @@ class Analysis:
             centres[rows] = (np.array(self.project.shape[:0:-1]) - 1) / 2
         if model == "frame" or not frames:
             return Curve(frames, parameters, centres, residual, np.zeros(0), np.zeros((0, 2, 6)))
-        from napari_ltms.motion.curves import fit_spline  # Imports torch, which takes a second.
-
         moments, areas = spread(moment_matrices(records)), spread(records["area"])
         spacing = spacing if model == "spline" else len(frames)
         control, values = fit_spline(parameters, moments, residual, areas, spacing)

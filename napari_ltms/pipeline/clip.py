@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
 from threading import Event, RLock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -16,18 +16,18 @@ from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.flow.dis import DisFlow
 from napari_ltms.flow.warp import fill_unknown, resize_flow
 from napari_ltms.settings import FlowSettings
-
-if TYPE_CHECKING:
-    from napari_ltms.io.flow import FlowSource
-    from napari_ltms.io.video import Video
+lazy from napari_ltms.devices import choose_device
+lazy from napari_ltms.flow.raft import RaftFlow
+lazy from napari_ltms.io.flow import FlowSource
+lazy from napari_ltms.io.video import Video
 
 CACHE_BYTES = 320 * 2**20
 """Holds the images and the flow of about 250 frames on the default grid."""
 
 FRAME_BYTES_A_PIXEL = 3 + 8
 
-Images = NDArray[np.uint8]
-Flows = NDArray[np.float32]
+type Images = NDArray[np.uint8]
+type Flows = NDArray[np.float32]
 
 
 class Clip:
@@ -38,8 +38,8 @@ class Clip:
 
     def __init__(
         self,
-        video: "Video | None",
-        flow: "FlowSource | None" = None,
+        video: Video | None,
+        flow: FlowSource | None = None,
         settings: FlowSettings | None = None,
         device: str = "auto",
     ) -> None:
@@ -141,8 +141,5 @@ class Clip:
         if self.settings.method == "dis":
             dis = DisFlow()
             return lambda pairs: dis.pairs(*zip(*pairs, strict=True))
-        from napari_ltms.devices import choose_device
-        from napari_ltms.flow.raft import RaftFlow
-
         raft = RaftFlow(self.settings.raft_weights, choose_device(self.device))
         return lambda pairs: list(raft.pairs(*np.stack(pairs, axis=1)))

@@ -27,7 +27,7 @@ LEAST_MARGIN = 0.05
 """Of the frame's longer side, so that a small object is seen in its setting."""
 
 LARGEST_DECODE = 1920
-Box = tuple[slice, slice]
+type Box = tuple[slice, slice]
 
 
 def load_sam(clip: Clip, models: ModelSettings, device: str, size: int = INPUT_SIZE) -> Job[Sam]:
@@ -66,9 +66,7 @@ class CloseUp:
     encoding: Encoding
 
     @classmethod
-    def of(
-        cls, sam: Sam, clip: Clip, frame: int, box: Box, image: Image | None = None
-    ) -> "CloseUp":
+    def of(cls, sam: Sam, clip: Clip, frame: int, box: Box, image: Image | None = None) -> CloseUp:
         """`image` is the frame from `read_frames`, if it is at hand."""
         image = read_frames(clip, frame, frame + 1)[0] if image is None else image
         scale = _decode_scale(clip)

@@ -88,7 +88,7 @@ def most_worth_fixing(analysis: Analysis, passed: Iterable[int] = ()) -> int | N
     frames = frames[:: len(frames) // MOST_CANDIDATES + 1]
     gains = [need @ (np.exp(-abs(places - places[f]) / REACH) - reached).clip(0) for f in frames]
     # A frame that shows less of the objects than usual teaches less about them.
-    usual = signs.usual_area.clip(0.5 * signs.area.sum() / max(np.count_nonzero(signs.area), 1))
+    usual = signs.usual_area.clip(0.5 * signs.area.sum() / (np.count_nonzero(signs.area) or 1))
     shown = ((signs.area + 1) / (usual + 1) + missed).clip(0.01, 1.1) ** 0.3
     unvetted = _unvetted(analysis.project.objects.values(), is_key, signs.area)
     return int(frames[np.argmax(gains * shown[frames] + UNVETTED_DOUBT * unvetted[frames])])

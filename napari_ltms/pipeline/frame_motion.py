@@ -24,7 +24,7 @@ RECORD = np.dtype(
         ("kept", "<f4"),  # share that the flow carries onto the same label in the next frame
     ]
 )
-Records = NDArray[np.void]
+type Records = NDArray[np.void]
 
 _UPPER = np.triu_indices(6)
 

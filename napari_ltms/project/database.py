@@ -41,13 +41,15 @@ CREATE TABLE draft_frames (
 READ_ONLY = "the file or its folder is read-only. Save the project somewhere else to edit it."
 IN_USE = "the project is open in another window or program. Close it there first."
 DAMAGED = "the project file is damaged, or is not a project. It has been left as it is."
-_CAUSES = {
-    sqlite3.SQLITE_BUSY: IN_USE,
-    sqlite3.SQLITE_FULL: "the disk is full. Free some space, or save the project somewhere else.",
-    sqlite3.SQLITE_IOERR: "the drive is full, disconnected or failing. Save the project elsewhere.",
-    sqlite3.SQLITE_READONLY: READ_ONLY,
-    sqlite3.SQLITE_CANTOPEN: READ_ONLY,
-}
+_CAUSES = frozendict(
+    {
+        sqlite3.SQLITE_BUSY: IN_USE,
+        sqlite3.SQLITE_FULL: "the disk is full. Free some space, or save the project somewhere else.",
+        sqlite3.SQLITE_IOERR: "the drive is full, disconnected or failing. Save the project elsewhere.",
+        sqlite3.SQLITE_READONLY: READ_ONLY,
+        sqlite3.SQLITE_CANTOPEN: READ_ONLY,
+    }
+)
 
 
 @contextmanager
@@ -117,7 +119,7 @@ class Database:
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
     @classmethod
-    def create(cls, path: Path, meta: dict[str, str], overwrite: bool) -> "Database":
+    def create(cls, path: Path, meta: dict[str, str], overwrite: bool) -> Database:
         def fill(connection: sqlite3.Connection) -> None:
             connection.executescript(f"BEGIN; {_SCHEMA}")
             connection.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
@@ -125,14 +127,14 @@ class Database:
 
         return cls._write_whole(path, overwrite, fill)
 
-    def copy_to(self, path: Path, overwrite: bool) -> "Database":
+    def copy_to(self, path: Path, overwrite: bool) -> Database:
         with self._lock:
             return self._write_whole(path, overwrite, self._connection.backup)
 
     @classmethod
     def _write_whole(
         cls, path: Path, overwrite: bool, fill: Callable[[sqlite3.Connection], None]
-    ) -> "Database":
+    ) -> Database:
         if path.is_dir():
             raise FileError(path, "this is a folder; a project is one file.")
         if path.exists():

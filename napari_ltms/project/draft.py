@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Collection
 from types import TracebackType
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from napari_ltms.project.reassignment import follow_reassignments
 from napari_ltms.project.runs import Runs
 from napari_ltms.project.store import Change, Store
 
-Role: TypeAlias = Literal["guess", "refine", "person"]
+type Role = Literal["guess", "refine", "person"]
 """Whose word a draft is. A guess leaves asserted and confirmed pixels alone. To refine is to
 guess and also keep merges, splits and deletions. A person's draft overrides everything."""
 

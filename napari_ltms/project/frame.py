@@ -97,36 +97,36 @@ class Frame:
             confirmed_objects=self.confirmed - {WHOLE_FRAME},
         )
 
-    def __xor__(self, other: "Frame") -> "Frame":
+    def __xor__(self, other: Frame) -> Frame:
         """The difference of two frames, which turns either into the other."""
         mine, theirs = self.pixels.split_by(other.pixels)
         return Frame(mine.with_values(mine.values ^ theirs), self.confirmed ^ other.confirmed)
 
-    def painted(self, paint: Runs, seen: "Frame") -> "Frame":
+    def painted(self, paint: Runs, seen: Frame) -> Frame:
         """Assert label `paint - 1` where `paint` is not 0. `seen` is what was on screen."""
         under, labels = seen.pixels.split_by(paint)
         values = _pack(labels - 1 & _LABEL, _replaced(under.values)) | _ASSERTED
         pieces, stroke = self.pixels.split_by(under.with_values(np.where(labels, values, 0)))
         return replace(self, pixels=pieces.with_values(np.where(stroke, stroke, pieces.values)))
 
-    def guessed(self, labels: Runs) -> "Frame":
+    def guessed(self, labels: Runs) -> Frame:
         """Take an automatic step's labels wherever the person left the frame open."""
         pieces, new = self.pixels.split_by(labels)
         old = pieces.values
         keep = self._fixed(old) | self._is_confirmed(new) | (old & _LABEL == new)
         return replace(self, pixels=pieces.with_values(np.where(keep, old, new)))
 
-    def replaced_by(self, labels: Runs) -> "Frame":
+    def replaced_by(self, labels: Runs) -> Frame:
         """Take `labels` as the person's word on the whole frame."""
         pieces, new = self.pixels.split_by(labels)
         values = _pack(new, _replaced(pieces.values))
         return Frame(pieces.with_values(values), frozenset({WHOLE_FRAME}))
 
-    def released(self) -> "Frame":
+    def released(self) -> Frame:
         """The same labels, as a guess again."""
         return Frame(self.pixels.with_values(self.pixels.values & (_LABEL | _REASSIGNED)))
 
-    def relabelled(self, mapping: Mapping[int, int]) -> "Frame":
+    def relabelled(self, mapping: Mapping[int, int]) -> Frame:
         """Give whole objects other ids: a merge, a swap or, with id 0, a deletion."""
         table = np.arange(max(mapping) + 2, dtype=np.uint64)
         table[list(mapping)] = list(mapping.values())
@@ -152,7 +152,7 @@ class Frame:
         values[involved & (new == 0)] = _REASSIGNED
         return replace(result, pixels=self.pixels.with_values(values))
 
-    def divided(self, whole: int, part: int, where: Runs) -> "Frame":
+    def divided(self, whole: int, part: int, where: Runs) -> Frame:
         """Give the pixels of object `whole` that lie in `where` the id `part`."""
         pieces, inside = self.pixels.split_by(where)
         values = pieces.values
@@ -176,7 +176,7 @@ class Frame:
         return header.tobytes() + self.pixels.to_bytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> "Frame":
+    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> Frame:
         count = int.from_bytes(data[:4], "little")
         confirmed = frozenset(np.frombuffer(data, "<u4", count, offset=4).tolist())
         return cls(Runs.from_bytes(data[4 + 4 * count :], shape), confirmed)

@@ -20,7 +20,7 @@ VERSION_COST = 4
 """A frame's old version is kept whole if it is at most this many times the size of the change."""
 _ROW = "digest, strength, areas, state"
 
-Renamed = Mapping[int, tuple[Naming, Naming]]
+type Renamed = Mapping[int, tuple[Naming, Naming]]
 """The naming of some objects before and after a step."""
 
 

@@ -18,7 +18,7 @@ class Source(BaseModel):
     relative: Path | None = None
     """The path from the project's folder, for when both move together."""
 
-    def seen_from(self, folder: Path) -> "Source":
+    def seen_from(self, folder: Path) -> Source:
         if self.path is None or self.path.anchor != folder.anchor:
             return self
         return self.model_copy(update={"relative": Path(os.path.relpath(self.path, folder))})
@@ -39,7 +39,7 @@ class Inputs(BaseModel):
     pixel_size: float | None = None
     unit: str | None = None
 
-    def seen_from(self, folder: Path) -> "Inputs":
+    def seen_from(self, folder: Path) -> Inputs:
         sources = {"video": self.video, "flow": self.flow}
         return self.model_copy(update={k: s.seen_from(folder) for k, s in sources.items() if s})
 

@@ -24,7 +24,7 @@ class Regions:
     _lengths: Indices
 
     @classmethod
-    def of(cls, labels: Runs) -> "Regions":
+    def of(cls, labels: Runs) -> Regions:
         height, width = labels.shape
         lines = Runs(np.arange(height) * width, np.zeros(height, np.uint64), labels.shape)
         pieces, _ = labels.split_by(lines)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Values = NDArray[np.uint64]
-Indices = NDArray[np.intp]
+type Values = NDArray[np.uint64]
+type Indices = NDArray[np.intp]
 
 _RECORD = np.dtype([("length", "<u4"), ("value", "<u8")])
 
@@ -23,11 +23,11 @@ class Runs:
     shape: tuple[int, int]
 
     @classmethod
-    def empty(cls, shape: tuple[int, int]) -> "Runs":
+    def empty(cls, shape: tuple[int, int]) -> Runs:
         return cls(np.zeros(1, np.intp), np.zeros(1, np.uint64), shape)
 
     @classmethod
-    def encode(cls, image: NDArray[Any]) -> "Runs":
+    def encode(cls, image: NDArray[Any]) -> Runs:
         flat = image.ravel()
         starts = np.flatnonzero(_differs_from_previous(flat))
         return cls(starts, flat[starts].astype(np.uint64), (image.shape[0], image.shape[1]))
@@ -35,7 +35,7 @@ class Runs:
     @classmethod
     def encode_patch(
         cls, patch: NDArray[Any], origin: tuple[int, int], shape: tuple[int, int]
-    ) -> "Runs":
+    ) -> Runs:
         """An image that is zero but for `patch`, whose corner lies at (row, column) `origin`."""
         top, left = origin
         band = np.zeros((patch.shape[0] + 2, shape[1]), patch.dtype)
@@ -51,7 +51,7 @@ class Runs:
     def lengths(self) -> Indices:
         return np.concatenate([self.starts[1:], [self.shape[0] * self.shape[1]]]) - self.starts
 
-    def with_values(self, values: NDArray[Any]) -> "Runs":
+    def with_values(self, values: NDArray[Any]) -> Runs:
         """The same runs holding other values; neighbours that became equal are joined."""
         keep = _differs_from_previous(values)
         return Runs(self.starts[keep], values[keep].astype(np.uint64, copy=False), self.shape)
@@ -59,7 +59,7 @@ class Runs:
     def at(self, pixels: Indices) -> Values:
         return self.values[np.searchsorted(self.starts, pixels, "right") - 1]
 
-    def split_by(self, other: "Runs") -> tuple["Runs", Values]:
+    def split_by(self, other: Runs) -> tuple[Runs, Values]:
         """This image cut wherever either changes, and the other's value on each piece."""
         starts = np.sort(np.concatenate([self.starts, other.starts]), kind="stable")
         starts = starts[_differs_from_previous(starts)]
@@ -93,7 +93,7 @@ class Runs:
         return zlib.compress(planes.tobytes(), 1)
 
     @classmethod
-    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> "Runs":
+    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> Runs:
         """Raises ValueError or zlib.error unless `data` is an image of this shape."""
         pixels = shape[0] * shape[1]
         inflater = zlib.decompressobj()

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from napari_ltms.arrays import Floats, Image, Mask
+from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.scene.exposure import relight
 from napari_ltms.scene.view import IDENTITY, View, detail, move
 
@@ -100,7 +100,7 @@ class Plate:
         noise = noise_level(differences)
         # Where the camera has drifted off the plate, nothing is known.
         excess = differences - cv2.warpAffine(self.slack, drift, frame.shape[1::-1], borderValue=1)
-        _, regions = cv2.connectedComponents((excess > 0.6 * noise).view(np.uint8))
+        regions: Labels = cv2.connectedComponents((excess > 0.6 * noise).view(np.uint8))[1]
         boxes = ndimage.find_objects(regions)
         changes = Changes(*np.zeros((3, *regions.shape), bool))
         for index in np.flatnonzero(np.bincount(regions[excess > 1.5 * noise]) >= LEAST_PIXELS):

@@ -26,7 +26,7 @@ def pixels_by_label(labels: Labels) -> dict[int, Labels]:
     found = cv2.findNonZero((labels != 0).view(np.uint8))
     if found is None:
         return {}
-    points = found.reshape(-1, 2)
+    points: Labels = found.reshape(-1, 2)
     values = labels[points[:, 1], points[:, 0]]
     order = np.argsort(values, kind="stable")
     present, starts = np.unique(values[order], return_index=True)
@@ -46,7 +46,7 @@ def mend(foreground: Mask, seam: float = SEAM) -> Mask:
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
         margin = radius + 1
         closed = cv2.morphologyEx(np.pad(piece, margin).view(np.uint8), cv2.MORPH_CLOSE, disc)
-        _, gaps = cv2.connectedComponents(1 - closed, connectivity=4)
+        gaps: Labels = cv2.connectedComponents(1 - closed, connectivity=4)[1]
         small = np.bincount(gaps.ravel()) < HOLE_SHARE * piece.sum()
         small[0], small[gaps[0, 0]] = True, False
         mended[box] |= small[gaps][margin:-margin, margin:-margin]

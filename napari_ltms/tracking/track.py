@@ -38,9 +38,7 @@ class Sighting:
     at_border: bool
 
     @classmethod
-    def of(
-        cls, frame: int, points: Labels, image: Image | None, size: tuple[int, ...]
-    ) -> "Sighting":
+    def of(cls, frame: int, points: Labels, image: Image | None, size: tuple[int, ...]) -> Sighting:
         """From its pixels (N, 2) as (x, y)."""
         look: Floats = np.ones(COLOUR_BINS)
         if image is not None:
@@ -66,7 +64,7 @@ class Track:
     seen: int = 1
     label: int | None = None
     """The object's id, once the track has proved to be one."""
-    host: "Track | None" = None
+    host: Track | None = None
     """A track that this one broke away from or appeared beside, and may be a mere part of."""
     trail: dict[int, Floats] = field(default_factory=dict)
     """Its centre in the latest frames."""
@@ -76,7 +74,7 @@ class Track:
     """The ids of objects that it is known to move independently of."""
 
     @classmethod
-    def begin(cls, sighting: Sighting) -> "Track":
+    def begin(cls, sighting: Sighting) -> Track:
         return cls(
             sighting,
             sighting,
@@ -90,7 +88,7 @@ class Track:
         return float(np.sqrt(self.area))
 
     @property
-    def whole(self) -> "Track":
+    def whole(self) -> Track:
         """Itself or, while it counts as a part, what it is a part of."""
         return self if self.host is None else self.host.whole
 
@@ -104,7 +102,7 @@ class Track:
         self.trail[sighting.frame] = sighting.centre
         self.trail.pop(sighting.frame - TRAIL_FRAMES, None)
 
-    def parting(self, other: "Track") -> float:
+    def parting(self, other: Track) -> float:
         """How much the distance between two tracks has varied while both were in sight."""
         frames = self.trail.keys() & other.trail.keys()
         offsets = np.array([self.trail[frame] - other.trail[frame] for frame in frames])
@@ -134,7 +132,7 @@ class TrackRecord(BaseModel):
     at_border: bool
 
     @classmethod
-    def of(cls, track: Track) -> "TrackRecord":
+    def of(cls, track: Track) -> TrackRecord:
         present = np.flatnonzero(track.look > 1e-3)
         return cls(
             label=track.label,

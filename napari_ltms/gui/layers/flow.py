@@ -14,7 +14,7 @@ from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, frame_shape
 from napari_ltms.io.files import spread
 from napari_ltms.io.flow import FlowSource
 
-Flow = NDArray[np.float32]
+type Flow = NDArray[np.float32]
 
 _FRAMES_FOR_LIMIT = 5
 _ARROWS_ACROSS = 32

@@ -25,8 +25,8 @@ from napari_ltms.pipeline.clip import Clip
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
 
-Box = tuple[slice, ...]
-Dab = tuple[Box, NDArray[np.bool_]]
+type Box = tuple[slice, ...]
+type Dab = tuple[Box, NDArray[np.bool_]]
 
 _COLOUR_COUNT = 50
 _HUE_STEP = 0.382

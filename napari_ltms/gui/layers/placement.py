@@ -55,7 +55,7 @@ class Placement:
     rest: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, layer: Layer, picks: tuple[int, ...] = ()) -> "Placement":
+    def of(cls, layer: Layer, picks: tuple[int, ...] = ()) -> Placement:
         """Over `layer`, at the indices `picks` along its axes between time and y."""
         first = time_axis(layer)
         scale, translate = layer.scale[first:], np.array(layer.translate[first:])

@@ -14,11 +14,13 @@ from napari_ltms.pipeline.analysis import Analysis, Model
 
 _THETA_ORDER = (0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11)
 """The six terms of u in one row, and those of v under them."""
-_MARKS: dict[Model, LegendEntry] = {
-    "frame": LegendEntry("per frame", Mark.DOTS),
-    "spline": LegendEntry("spline", Mark.LINE),
-    "linear": LegendEntry("linear", Mark.DASHES),
-}
+_MARKS: frozendict[Model, LegendEntry] = frozendict(
+    {
+        "frame": LegendEntry("per frame", Mark.DOTS),
+        "spline": LegendEntry("spline", Mark.LINE),
+        "linear": LegendEntry("linear", Mark.DASHES),
+    }
+)
 _CONTROL_POINTS = LegendEntry("control points (all in px/frame)", Mark.RINGS)
 _MOST_IN_LEGEND = 8
 _LONGEST_NAME = 18

@@ -31,13 +31,15 @@ from napari_ltms.pipeline.analysis import CAMERA
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 
-_VIEWS = {
-    "Motion in image": View(),
-    "Motion vs camera": View(relative=True),
-    "Speed in image": View(("speed",)),
-    "Speed vs camera": View(("speed",), relative=True),
-    "12 parameters": View(None),
-}
+_VIEWS = frozendict(
+    {
+        "Motion in image": View(),
+        "Motion vs camera": View(relative=True),
+        "Speed in image": View(("speed",)),
+        "Speed vs camera": View(("speed",), relative=True),
+        "12 parameters": View(None),
+    }
+)
 _PAUSE_MS = 35
 """Longer than the time between the mouse events of a stroke."""
 _SUFFIXES = (".png", ".svg", ".pdf", ".csv")

@@ -15,19 +15,21 @@ from numpy.typing import NDArray
 from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
 
 _DPI = 96
-_FONT: dict[str, Any] = {"fontsize": 7.5, "parse_math": False}
+_FONT: frozendict[str, Any] = frozendict({"fontsize": 7.5, "parse_math": False})
 _TICKS_WIDTH, _TITLE_HEIGHT, _AXIS_HEIGHT, _LEGEND_HEIGHT, _EDGE = 36, 17, 28, 16, 8
 """Room around the panels in screen pixels. Matplotlib's own layout would take most of a draw."""
 _POINTS_PER_PIXEL = 4
 """On screen, series are thinned to this density, so that drawing does not slow with length."""
 _OUTLIER_PERCENT = 2
 """Share of the scattered points at each extreme that may lie outside the y axis."""
-_STYLES: dict[Mark, dict[str, Any]] = {
-    Mark.DOTS: {"linestyle": "", "marker": "o", "markersize": 2.2, "mew": 0, "alpha": 0.6},
-    Mark.DASHES: {"linestyle": "--", "linewidth": 1},
-    Mark.LINE: {"linewidth": 1.4},
-    Mark.RINGS: {"linestyle": "", "marker": "o", "markersize": 3.8, "mew": 0.7, "mfc": "none"},
-}
+_STYLES: frozendict[Mark, dict[str, Any]] = frozendict(
+    {
+        Mark.DOTS: {"linestyle": "", "marker": "o", "markersize": 2.2, "mew": 0, "alpha": 0.6},
+        Mark.DASHES: {"linestyle": "--", "linewidth": 1},
+        Mark.LINE: {"linewidth": 1.4},
+        Mark.RINGS: {"linestyle": "", "marker": "o", "markersize": 3.8, "mew": 0.7, "mfc": "none"},
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class _Frame:
     legend: tuple[LegendEntry, ...]
 
     @classmethod
-    def around(cls, chart: Chart, page: Page) -> "_Frame":
+    def around(cls, chart: Chart, page: Page) -> _Frame:
         titles = tuple(panel.title for panel in chart.panels)
         y_limits = tuple(_y_limits(panel, chart.x_limits) for panel in chart.panels)
         return cls(page, titles, y_limits, chart.x_label, chart.x_limits, chart.rows, chart.legend)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels
@@ -18,9 +18,7 @@ from napari_ltms.gui.workspace import Workspace
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress
 from napari_ltms.settings import SegmentSettings
-
-if TYPE_CHECKING:
-    from napari_ltms.pipeline.click import Clicker
+lazy from napari_ltms.pipeline.click import Clicker
 
 _DRAG_PX = 6
 """On screen. A press that moves less is a click, not a box."""
@@ -155,8 +153,6 @@ class ClickTool(QObject):
     def _answer(
         self, clip: Clip | None, settings: SegmentSettings, frame: int, prompts: Prompts
     ) -> Job[Mask | None]:
-        from napari_ltms.pipeline.click import Clicker
-
         assert clip
         key = (clip, settings.models, settings.device)
         if self._model is None or self._model[0] != key:

@@ -24,21 +24,25 @@ from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.project.frame import Strength
 
 _NO_PROJECT = "Press Segment, or import masks, in the Segment dock first."
-_STATES = {
-    Strength.GUESS: "",
-    Strength.ASSERTED: ", edited",
-    Strength.OBJECTS_CONFIRMED: ", objects confirmed",
-    Strength.CONFIRMED: ", confirmed",
-}
-_TIPS = {
-    "jump": "Go to the frame whose correction would help most.",
-    "outline": "Switch between outlines and a filled overlay.",
-    "help": "List the shortcuts.",
-    "click": "Get a mask from clicks or a box, with SAM 2, which is downloaded on first use.",
-    "add": "Give the clicked mask the brush's label.",
-    "replace": "As Add, and erase that object from the rest of this frame.",
-    "clear": "Forget the clicks.",
-}
+_STATES = frozendict(
+    {
+        Strength.GUESS: "",
+        Strength.ASSERTED: ", edited",
+        Strength.OBJECTS_CONFIRMED: ", objects confirmed",
+        Strength.CONFIRMED: ", confirmed",
+    }
+)
+_TIPS = frozendict(
+    {
+        "jump": "Go to the frame whose correction would help most.",
+        "outline": "Switch between outlines and a filled overlay.",
+        "help": "List the shortcuts.",
+        "click": "Get a mask from clicks or a box, with SAM 2, which is downloaded on first use.",
+        "add": "Give the clicked mask the brush's label.",
+        "replace": "As Add, and erase that object from the rest of this frame.",
+        "clear": "Forget the clicks.",
+    }
+)
 
 
 class ReviewDock(LiveDock):

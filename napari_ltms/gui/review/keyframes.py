@@ -22,13 +22,16 @@ from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.settings import PropagateSettings
+lazy from napari_ltms.pipeline.propagate import propagate
 
-_TIPS = {
-    "confirm": "Say that this whole frame is right. No automatic step will change it.",
-    "confirm_objects": "Say that the chosen objects are right in this frame, or rightly absent.",
-    "release": "Let automatic steps change this frame again. Its masks stay as they are.",
-    "propagate": "Carry what you drew and confirmed to the other frames, nearest first.",
-}
+_TIPS = frozendict(
+    {
+        "confirm": "Say that this whole frame is right. No automatic step will change it.",
+        "confirm_objects": "Say that the chosen objects are right in this frame, or rightly absent.",
+        "release": "Let automatic steps change this frame again. Its masks stay as they are.",
+        "propagate": "Carry what you drew and confirmed to the other frames, nearest first.",
+    }
+)
 
 
 class KeyframePanel:
@@ -115,6 +118,4 @@ class KeyframePanel:
 
 
 def _propagate(project: Project, clip: Clip, settings: PropagateSettings) -> Job[None]:
-    from napari_ltms.pipeline.propagate import propagate
-
     return propagate(project, clip, settings)

@@ -10,21 +10,23 @@ class Shortcut(NamedTuple):
     does: str
 
 
-SHORTCUTS = {
-    "jump": Shortcut("J", "Jump to the frame most worth fixing; again for the next"),
-    "previous": Shortcut(",", "Previous keyframe"),
-    "next": Shortcut(".", "Next keyframe"),
-    "outline": Shortcut("O", "Switch between outlines and overlay"),
-    "click": Shortcut("S", "Start or stop click to fix"),
-    "add": Shortcut("A", "Add the clicked mask to the object"),
-    "replace": Shortcut("R", "Replace the object, in this frame, by the clicked mask"),
-    "clear": Shortcut("Q", "Clear the clicks"),
-    "confirm": Shortcut("C", "Confirm this frame"),
-    "confirm_objects": Shortcut("Shift+C", "Confirm the chosen objects in this frame"),
-    "release": Shortcut("U", "Make this keyframe a guess again"),
-    "propagate": Shortcut("G", "Propagate the corrections"),
-    "help": Shortcut("H", "Show this list"),
-}
+SHORTCUTS = frozendict(
+    {
+        "jump": Shortcut("J", "Jump to the frame most worth fixing; again for the next"),
+        "previous": Shortcut(",", "Previous keyframe"),
+        "next": Shortcut(".", "Next keyframe"),
+        "outline": Shortcut("O", "Switch between outlines and overlay"),
+        "click": Shortcut("S", "Start or stop click to fix"),
+        "add": Shortcut("A", "Add the clicked mask to the object"),
+        "replace": Shortcut("R", "Replace the object, in this frame, by the clicked mask"),
+        "clear": Shortcut("Q", "Clear the clicks"),
+        "confirm": Shortcut("C", "Confirm this frame"),
+        "confirm_objects": Shortcut("Shift+C", "Confirm the chosen objects in this frame"),
+        "release": Shortcut("U", "Make this keyframe a guess again"),
+        "propagate": Shortcut("G", "Propagate the corrections"),
+        "help": Shortcut("H", "Show this list"),
+    }
+)
 
 NAPARI_SHORTCUTS = (
     Shortcut("Left, Right", "Step through the frames"),

@@ -12,6 +12,7 @@ from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project import object_edits
 from napari_ltms.project.project import Project
+lazy from napari_ltms.pipeline.split import split_by_motion
 
 
 def chosen_objects(workspace: Workspace) -> list[int]:
@@ -79,6 +80,4 @@ class ObjectButtons:
 
 
 def _split_by_motion(project: Project, clip: Clip, label: int, device: str) -> Job[int]:
-    from napari_ltms.pipeline.split import split_by_motion
-
     return split_by_motion(project, clip, label, device)

@@ -11,7 +11,9 @@ from napari.utils.colormaps import DirectLabelColormap
 from napari_ltms.arrays import Mask
 
 _MASK, _POSITIVE, _NEGATIVE, _EDGE = range(1, 5)
-_COLOURS = {None: "transparent", _POSITIVE: "#2fe06a", _NEGATIVE: "#ff3b30", _EDGE: "white"}
+_COLOURS = frozendict(
+    {None: "transparent", _POSITIVE: "#2fe06a", _NEGATIVE: "#ff3b30", _EDGE: "white"}
+)
 _LINE_WIDTH = 1 / 600
 """As a share of the frame's longer side."""
 

@@ -11,13 +11,15 @@ from napari_ltms.gui.widgets import tooltip
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.project.objects import ObjectInfo
 
-_COLUMNS = {
-    "Name": "Double-click to rename.",
-    "Class": "Double-click to set the class, which exports carry.",
-    "Frames": "Its first and last frame.",
-    "Area": "Its mean area, in pixels.",
-    "Fit": "The mean error of its motion model, in pixels a frame. High for two things in one.",
-}
+_COLUMNS = frozendict(
+    {
+        "Name": "Double-click to rename.",
+        "Class": "Double-click to set the class, which exports carry.",
+        "Frames": "Its first and last frame.",
+        "Area": "Its mean area, in pixels.",
+        "Fit": "The mean error of its motion model, in pixels a frame. High for two things in one.",
+    }
+)
 NAME, CLASS, FRAMES, AREA, FIT = range(len(_COLUMNS))
 _Role = Qt.ItemDataRole
 _TOP = QModelIndex()

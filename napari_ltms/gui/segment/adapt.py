@@ -16,6 +16,7 @@ from napari_ltms.network.config import TrainSettings
 from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress
 from napari_ltms.settings import SegmentSettings
+lazy from napari_ltms.pipeline.adapt import train
 
 _TITLE = "Adapt"
 _MOST_STEPS = 1_000_000
@@ -53,8 +54,6 @@ class AdaptPanel(QWidget):
         settings = TrainSettings(steps=self.steps.value(), device=chosen.device)
 
         def work() -> Job[Path]:
-            from napari_ltms.pipeline.adapt import train
-
             return train([clip], output, settings, weights=chosen.weights, overwrite=True)
 
         self._losses = {}

@@ -36,6 +36,9 @@ from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
+lazy from napari_ltms.devices import available_devices
+lazy from napari_ltms.pipeline.refine import refine
+lazy from napari_ltms.pipeline.segment import segment
 
 _WIDTH = 300
 _HINT_HEIGHT = 34
@@ -206,18 +209,12 @@ def _warm_up() -> list[str]:
     """Do the slow imports while the user is still looking at the video, and list the devices."""
     import_module("pandas")  # napari needs it for its first Labels layer
     import_module("napari_ltms.pipeline.segment")
-    from napari_ltms.devices import available_devices
-
     return available_devices()
 
 
 def _segment(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:
-    from napari_ltms.pipeline.segment import segment
-
     return segment(project, clip, settings)
 
 
 def _refine(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:
-    from napari_ltms.pipeline.refine import refine
-
     return refine(project, clip, settings)

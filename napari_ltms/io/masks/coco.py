@@ -128,7 +128,7 @@ def read_json(path: Path) -> StoredMasks:
     return StoredMasks(path, names, decode, objects)
 
 
-Shapes = list[tuple[int, Hashable, Any, Any]]
+type Shapes = list[tuple[int, Hashable, Any, Any]]
 """For each: the place of its frame, its track, its segmentation and its annotation."""
 
 

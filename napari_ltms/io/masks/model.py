@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from napari_ltms.io.files import numbers_in, reading
 from napari_ltms.io.limits import MAX_ID, Unusable
 
-Labels: TypeAlias = NDArray[np.uint16]
+type Labels = NDArray[np.uint16]
 
 DEFAULT_CLASS = "object"
 """For formats in which every object must have a class."""

@@ -40,7 +40,7 @@ def packed(colours: NDArray[np.uint8]) -> NDArray[np.int32]:
     return colours[..., :3].astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
 
 
-VOC_IDS = {colour: label for label, colour in enumerate(packed(voc_palette()).tolist())}
+VOC_IDS = frozendict({colour: label for label, colour in enumerate(packed(voc_palette()).tolist())})
 
 
 def is_solid(image: NDArray[Any]) -> NDArray[np.bool_]:

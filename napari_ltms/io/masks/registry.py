@@ -20,17 +20,19 @@ class MaskFormat:
     """Yields once a frame."""
 
 
-MASK_FORMATS = {
-    "davis": MaskFormat("DAVIS palette PNG", "", png.write_davis),
-    "binary": MaskFormat("Black-and-white PNG for each object", "", png.write_binary),
-    "tiff": MaskFormat("TIFF stack", ".tif", volumes.write_tiff),
-    "ome-zarr": MaskFormat("OME-Zarr", ".zarr", volumes.write_zarr),
-    "coco": MaskFormat("COCO RLE", ".json", coco.write_coco),
-    "youtube-vis": MaskFormat("YouTube-VIS", ".json", coco.write_youtube_vis),
-    "mots": MaskFormat("MOTS PNG (for CVAT)", "", mots.write_png),
-    "mots-text": MaskFormat("MOTS text", ".txt", mots.write_text),
-    "ctc": MaskFormat("Cell Tracking Challenge", "", ctc.write),
-}
+MASK_FORMATS = frozendict(
+    {
+        "davis": MaskFormat("DAVIS palette PNG", "", png.write_davis),
+        "binary": MaskFormat("Black-and-white PNG for each object", "", png.write_binary),
+        "tiff": MaskFormat("TIFF stack", ".tif", volumes.write_tiff),
+        "ome-zarr": MaskFormat("OME-Zarr", ".zarr", volumes.write_zarr),
+        "coco": MaskFormat("COCO RLE", ".json", coco.write_coco),
+        "youtube-vis": MaskFormat("YouTube-VIS", ".json", coco.write_youtube_vis),
+        "mots": MaskFormat("MOTS PNG (for CVAT)", "", mots.write_png),
+        "mots-text": MaskFormat("MOTS text", ".txt", mots.write_text),
+        "ctc": MaskFormat("Cell Tracking Challenge", "", ctc.write),
+    }
+)
 
 
 def find_reader(path: Path) -> Callable[[Path], StoredMasks] | None:

@@ -38,7 +38,9 @@ def encode_regions(labels: Labels) -> Iterator[Region]:
             plain: Any = {"size": [height, width], "counts": counts.tolist()}
             packed: Any = coco_mask.frPyObjects(plain, height, width)
             rle = {"size": [height, width], "counts": packed["counts"].decode()}
-            yield Region(label, rle, int(counts[1::2].sum()), coco_mask.toBbox(packed).tolist())
+            yield Region(
+                int(label), rle, int(counts[1::2].sum()), coco_mask.toBbox(packed).tolist()
+            )
 
 
 def unpack_counts(text: str) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
+lazy import zarr
 
 from napari_ltms.io import stacks
 from napari_ltms.io.files import spread
@@ -15,7 +16,9 @@ from napari_ltms.io.masks.model import Description, Masks, StoredMasks
 from napari_ltms.io.masks.pictures import SAMPLED_MASKS, is_black_and_white, white_as_one
 from napari_ltms.io.masks.png import read_images
 
-OME_UNITS = {symbol: name for name, symbol in stacks.LENGTH_SYMBOLS.items() if "meter" in name}
+OME_UNITS = frozendict(
+    {symbol: name for name, symbol in stacks.LENGTH_SYMBOLS.items() if "meter" in name}
+)
 
 
 def write_tiff(masks: Masks, path: Path) -> Iterator[None]:
@@ -41,8 +44,6 @@ def write_tiff(masks: Masks, path: Path) -> Iterator[None]:
 
 def write_zarr(masks: Masks, path: Path) -> Iterator[None]:
     """OME-Zarr 0.4, the version that most readers know."""
-    import zarr
-
     time = {"unit": "second"} if masks.interval else {}
     space = {"unit": OME_UNITS[masks.unit]} if masks.unit and masks.unit in OME_UNITS else {}
     axes = [{"name": "t", "type": "time", **time}]
@@ -91,8 +92,6 @@ def read_tiff(path: Path) -> StoredMasks:
 
 def read_zarr(path: Path) -> StoredMasks:
     """A label image, or the first of an image's `labels`."""
-    import zarr
-
     if (path / "labels").is_dir():
         listed = stacks.ome_attributes(zarr.open(path / "labels", mode="r"))["labels"]
         path = path / "labels" / Path(listed[0]).name

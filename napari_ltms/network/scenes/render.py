@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from napari_ltms.flow.warp import pixel_grid
 
-Picture = NDArray[np.uint8]
-Matrices = NDArray[np.float64]
+type Picture = NDArray[np.uint8]
+type Matrices = NDArray[np.float64]
 
 RIPPLE_CELL = 0.035  # of the frame's width: about the size of a wave or a leaf
 

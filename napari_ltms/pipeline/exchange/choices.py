@@ -1,9 +1,9 @@
 """Names that the command line offers. Kept apart so that its help loads no numerical library."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Protocol: TypeAlias = Literal["automatic", "paper", "multi", "bootstrap"]
-Format: TypeAlias = Literal[
+Protocol = Literal["automatic", "paper", "multi", "bootstrap"]
+Format = Literal[
     "davis",
     "binary",
     "tiff",

@@ -26,6 +26,7 @@ from napari_ltms.pipeline.exchange.tables import make_table
 from napari_ltms.pipeline.opening import project_clip
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
+lazy from napari_ltms.io.overlay import write_overlay
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,19 @@ class ExportFormat:
     """Empty for a plain folder."""
 
 
-FORMATS = {
-    entry.name: entry
-    for entry in (
-        *(ExportFormat(name, one.label, one.suffix) for name, one in MASK_FORMATS.items()),
-        ExportFormat("overlay", "Overlay video", ".mp4"),
-        ExportFormat("flow", "Flow (.flo files)", ""),
-        ExportFormat("motion", "Motion parameters (CSV)", ".csv"),
-        ExportFormat("control-points", "Spline control points (CSV)", ".csv"),
-        ExportFormat("tracks", "Tracks (CSV)", ".csv"),
-    )
-}
+FORMATS = frozendict(
+    {
+        entry.name: entry
+        for entry in (
+            *(ExportFormat(name, one.label, one.suffix) for name, one in MASK_FORMATS.items()),
+            ExportFormat("overlay", "Overlay video", ".mp4"),
+            ExportFormat("flow", "Flow (.flo files)", ""),
+            ExportFormat("motion", "Motion parameters (CSV)", ".csv"),
+            ExportFormat("control-points", "Spline control points (CSV)", ".csv"),
+            ExportFormat("tracks", "Tracks (CSV)", ".csv"),
+        )
+    }
+)
 
 
 class Renumbered(FrameArray):
@@ -176,8 +179,6 @@ def export(
         elif format == "flow":
             steps = write_flow(clip or project_clip(project), masks, fresh)
         elif format == "overlay":
-            from napari_ltms.io.overlay import write_overlay
-
             if (video := (clip or project_clip(project)).video) is None:
                 raise LtmsError("An overlay needs a video, and this project has only flow.")
             steps = write_overlay(video, masks, fresh)

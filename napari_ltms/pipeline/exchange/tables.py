@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import nan
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
 from napari_ltms.project.regions import Regions
 
-Row: TypeAlias = tuple[str | int | float, ...]
+type Row = tuple[str | int | float, ...]
 """NaN stands for a value that is unknown."""
 
 _WHO = ("id", "name", "class")
@@ -94,11 +93,13 @@ def tracks_table(analysis: Analysis, spacing: int) -> Job[Table]:
     return Table((*_WHO, *_WHEN, *shape, *velocity, *relative), rows())
 
 
-TABLES: dict[str, Callable[[Analysis, int], Job[Table]]] = {
-    "motion": motion_table,
-    "control-points": control_point_table,
-    "tracks": tracks_table,
-}
+TABLES: frozendict[str, Callable[[Analysis, int], Job[Table]]] = frozendict(
+    {
+        "motion": motion_table,
+        "control-points": control_point_table,
+        "tracks": tracks_table,
+    }
+)
 
 
 def make_table(

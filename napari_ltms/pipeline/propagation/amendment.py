@@ -66,8 +66,8 @@ class Correction:
         moved = cv2.warpAffine(self._where, np.column_stack([np.eye(2), shift]), self._size[::-1])
         reach = np.ones((2 * round(DRIFT * max(self._size)) + 1,) * 2, np.uint8)
         near = resize_labels(cv2.dilate(moved, reach), current.shape) > 0
-        count, pieces = cv2.connectedComponents((amended != current).view(np.uint8))
-        continues = np.bincount(pieces[near], minlength=count) > 0
+        pieces: Labels = cv2.connectedComponents((amended != current).view(np.uint8))[1]
+        continues = np.bincount(pieces[near], minlength=pieces.max() + 1) > 0
         continues[0] = False
         changed = continues[pieces]
         self._idle = 0 if changed.any() else self._idle + 1

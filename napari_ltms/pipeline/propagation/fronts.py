@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ MOST_GROWTH = 8
 LONGEST_FLICKER = 3
 """Frames. An id that returns after longer may be on another thing, so an erasure stops there."""
 
-Area: TypeAlias = Callable[[int, int], int]
+type Area = Callable[[int, int], int]
 """The pixels that a frame had of an object before the propagation."""
 
 
@@ -37,7 +36,7 @@ class Keyframe:
     """Objects that are right as a whole, present or not. None stands for all."""
 
     @classmethod
-    def read(cls, frame: int, said: Guidance, labels: Labels) -> "Keyframe":
+    def read(cls, frame: int, said: Guidance, labels: Labels) -> Keyframe:
         """`labels` are the frame's own with its scribbles grown."""
         changed = labels != said.before
         present, earlier = (ids_in(volume) for volume in (labels, said.before))

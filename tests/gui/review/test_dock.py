@@ -165,7 +165,7 @@ class BoxClicker:
 def test_clicks_are_previewed_and_stored_only_when_accepted(
     workspace, review, masks, press, monkeypatch
 ):
-    monkeypatch.setattr("napari_ltms.pipeline.click.Clicker", BoxClicker)
+    monkeypatch.setattr("napari_ltms.gui.review.clicks.Clicker", BoxClicker)
     project, layer, layers = workspace.project, workspace.document.layer, workspace.viewer.layers
     count = len(layers)
     press("s")

@@ -28,13 +28,13 @@ def endless(monkeypatch):
                 draft.commit()
                 stopped.set()
 
-    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", segment)
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
     return stopped
 
 
 def test_the_form_becomes_the_settings(workspace, dock, monkeypatch):
     calls = []
-    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", lambda *given: calls.append(given))
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", lambda *given: calls.append(given))
     dock.segment_button.click()
     settle(workspace)
     assert calls[0][2] == SegmentSettings(frames=(0, FRAMES))
@@ -109,7 +109,7 @@ def test_running_out_of_memory_is_a_plain_message(workspace, dock, monkeypatch):
         yield Progress("Segmenting", 0, 1)
         raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
 
-    monkeypatch.setattr("napari_ltms.pipeline.segment.segment", segment)
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
     dock.segment_button.click()
     settle(workspace)
     assert dock.status.message.text().startswith("Out of memory")
