@@ -24,8 +24,8 @@ import napari_ltms as ltms
 from benchmarks.common import write_video
 from benchmarks.interfaces import Case, time_feature
 from bootstrap import VIRTUAL_SCREEN
-from napari_ltms.network.scenes.compose import random_scene
-from napari_ltms.network.scenes.render import render
+from napari_ltms.models.scenes.compose import random_scene
+from napari_ltms.models.scenes.render import render
 
 SCENE_SEED = 3_000_003
 """Far beyond the seeds of training and of the network's scores. One object and a moving camera."""

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.dev_set import arguments, score, scratch_project, sequences, time_tracker
-from napari_ltms.pipeline.opening import open_clip
-from napari_ltms.pipeline.segment import segment
+from napari_ltms.jobs.segment import segment
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import open_clip
 from napari_ltms.settings import SegmentSettings
 
 RUNS = {

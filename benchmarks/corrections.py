@@ -25,13 +25,13 @@ from benchmarks.dev_set import (
     sequences,
     time_tracker,
 )
-from napari_ltms.metrics import region_similarity
-from napari_ltms.pipeline.analysis import analysis_of
-from napari_ltms.pipeline.doubt import most_worth_fixing
-from napari_ltms.pipeline.opening import open_clip
-from napari_ltms.pipeline.propagate import propagate
-from napari_ltms.pipeline.segment import segment
+from napari_ltms.jobs.propagate import propagate
+from napari_ltms.jobs.segment import segment
+from napari_ltms.measure.analysis import analysis_of
+from napari_ltms.measure.doubt import most_worth_fixing
+from napari_ltms.measure.scores import region_similarity
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import open_clip
 from napari_ltms.project.project import Project
 from napari_ltms.settings import PropagateSettings, SegmentSettings
 

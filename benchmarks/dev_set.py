@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 
 from napari_ltms.devices import choose_device, has_fast_bfloat16
-from napari_ltms.graph.pretrained import quiet_transformers
-from napari_ltms.metrics import score_foreground
-from napari_ltms.pipeline.opening import new_project
+from napari_ltms.measure.scores import score_foreground
+from napari_ltms.models.pretrained import quiet_transformers
+from napari_ltms.project.opening import new_project
 from napari_ltms.settings import ModelSettings
 
 FULL_MEMORY = 7

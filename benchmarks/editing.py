@@ -14,13 +14,13 @@ import numpy as np
 
 import napari_ltms as ltms
 from napari_ltms.io.flow import FlowSource
-from napari_ltms.pipeline.analysis import CAMERA, Analysis
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.doubt import most_worth_fixing
+from napari_ltms.measure.analysis import CAMERA, Analysis
+from napari_ltms.measure.doubt import most_worth_fixing
 from napari_ltms.progress import finish
 from napari_ltms.project.frame import Frame
 from napari_ltms.project.project import Project
 from napari_ltms.project.runs import Runs
+from napari_ltms.video.clip import Clip
 
 LENGTH, SIZE = 10_000, (1080, 1920)
 

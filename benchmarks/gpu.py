@@ -16,14 +16,14 @@ import torch
 from benchmarks.dev_set import scratch_project
 from napari_ltms.devices import choose_device, has_fast_bfloat16
 from napari_ltms.io.flow import FlowSource
-from napari_ltms.network.scenes.corpus import film_scene
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.segment import segment
-from napari_ltms.pipeline.segmentation.raw_segments import LinkedSegments
-from napari_ltms.pipeline.volumes import build_volume, graph_grid
-from napari_ltms.pipeline.windows import WindowSize, windows
+from napari_ltms.jobs.segment import segment
+from napari_ltms.jobs.segmentation.raw_segments import LinkedSegments
+from napari_ltms.models.scenes.corpus import film_scene
+from napari_ltms.motion.grids import build_volume, graph_grid
 from napari_ltms.progress import finish
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.clip import Clip
+from napari_ltms.video.windows import WindowSize, windows
 
 GRID = (252, 448)
 """The working grid of a 16:9 video."""

@@ -14,10 +14,10 @@ from skimage.filters import gaussian, threshold_otsu
 from skimage.segmentation import watershed
 
 from benchmarks.dev_set import scratch_project
-from napari_ltms.metrics import region_similarity
-from napari_ltms.pipeline.opening import open_clip
-from napari_ltms.pipeline.segment import segment
+from napari_ltms.jobs.segment import segment
+from napari_ltms.measure.scores import region_similarity
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import open_clip
 from napari_ltms.settings import SegmentSettings
 
 NO_CARS = [*range(49), *range(120, 177), *range(248, 313), *range(352, 377)]

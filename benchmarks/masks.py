@@ -13,10 +13,10 @@ from pycocotools import mask as coco_mask
 from vos_benchmark.evaluator import Evaluator
 
 from benchmarks.common import seconds
-from napari_ltms import metrics
 from napari_ltms.io.masks.model import Description, Masks, numbered_names
 from napari_ltms.io.masks.pictures import voc_palette
 from napari_ltms.io.masks.registry import MASK_FORMATS, open_masks
+from napari_ltms.measure.scores import score_foreground
 
 OBJECTS = 4
 FRAMES = 60
@@ -71,7 +71,7 @@ def main(data, folder):
     pairs = [
         ((frame > 0).view(np.uint8), (np.roll(frame, 9) > 0).view(np.uint8)) for frame in labels
     ]
-    scoring = milliseconds(lambda: metrics.score_foreground(pairs))
+    scoring = milliseconds(lambda: score_foreground(pairs))
     for task, ours, peer, work in (
         ("J and F", scoring, "vos-benchmark", lambda: score_with_vos_benchmark(pairs)),
         ("davis", written["davis"], "Pillow", lambda: write_with_pillow(labels, folder / "peer")),

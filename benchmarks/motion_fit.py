@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from napari_ltms.flow.warp import resize_flow
 from napari_ltms.motion.direct import minimise
 from napari_ltms.motion.fit import fit_motion, frame_parameters
 from napari_ltms.motion.loss import flow_size, reconstruction_loss, residuals
 from napari_ltms.motion.spline import spline_basis
-from napari_ltms.pipeline.opening import open_clip
+from napari_ltms.project.opening import open_clip
+from napari_ltms.video.warp import resize_flow
 
 GRID = (128, 224)
 

@@ -16,20 +16,20 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from napari_ltms import metrics
-from napari_ltms.flow.warp import resize_flow
 from napari_ltms.io.masks.registry import open_masks
-from napari_ltms.network import segmenter
-from napari_ltms.network.config import PAPER_SIZE, NetworkConfig, TrainSettings
-from napari_ltms.network.model import MotionNetwork
-from napari_ltms.network.scenes.corpus import film_scene, generate_corpus
-from napari_ltms.network.training import train_network
-from napari_ltms.network.weights import save_network
-from napari_ltms.pipeline.adapt import train
-from napari_ltms.pipeline.opening import open_clip
-from napari_ltms.pipeline.segmentation.raw_segments import LinkedSegments
+from napari_ltms.jobs.adapt import train
+from napari_ltms.jobs.segmentation.raw_segments import LinkedSegments
+from napari_ltms.measure.scores import Score, best_subset, region_similarity, score_objects
+from napari_ltms.models.ltms import segmenter
+from napari_ltms.models.ltms.config import PAPER_SIZE, NetworkConfig, TrainSettings
+from napari_ltms.models.ltms.model import MotionNetwork
+from napari_ltms.models.ltms.training import train_network
+from napari_ltms.models.ltms.weights import save_network
+from napari_ltms.models.scenes.corpus import film_scene, generate_corpus
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import open_clip
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.warp import resize_flow
 
 CPU = torch.device("cpu")
 GRID = (128, 224)
@@ -74,9 +74,9 @@ def report_dev(name, sequences, **settings):
     scores = []
     for flow, truth in sequences:
         pairs = list(zip(raw_segments(flow, truth.shape[1:], **settings), truth, strict=True))[1:-1]
-        chosen = np.isin(np.arange(256), metrics.best_subset(pairs))
-        paper = fmean(metrics.region_similarity(chosen[found], true) for found, true in pairs)
-        scores.append((paper, fmean(metrics.region_similarity(*pair) for pair in pairs)))
+        chosen = np.isin(np.arange(256), best_subset(pairs))
+        paper = fmean(region_similarity(chosen[found], true) for found, true in pairs)
+        scores.append((paper, fmean(region_similarity(*pair) for pair in pairs)))
     paper, automatic = 100 * np.mean(scores, 0)
     print(f"{name:34} paper protocol {paper:4.1f}   automatic {automatic:4.1f}", flush=True)
 
@@ -85,8 +85,8 @@ def report_scenes(name, scenes, **settings):
     scores = []
     for flow, truth in scenes:
         found = raw_segments(flow, truth.shape[1:], **settings)
-        scores += metrics.score_objects(list(zip(found, truth, strict=True))).values()
-    print(f"{name:34} multi-object J {100 * metrics.Score.average(scores).j.mean:4.1f}", flush=True)
+        scores += score_objects(list(zip(found, truth, strict=True))).values()
+    print(f"{name:34} multi-object J {100 * Score.average(scores).j.mean:4.1f}", flush=True)
 
 
 def unpolished():

@@ -23,11 +23,11 @@ from benchmarks.playback import write_1080p
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.io.video import as_video
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import new_project, open_clip
-from napari_ltms.pipeline.segment import segment
+from napari_ltms.jobs.segment import segment
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import new_project, open_clip
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.clip import Clip
 from tests.gui.driving import DOCKS, drag, pause, settle
 
 STEPS = 40

@@ -14,10 +14,9 @@ lazy from napari_ltms.api.objects import delete, merge, split_by_motion, split_f
 lazy from napari_ltms.errors import FileError, LtmsError
 lazy from napari_ltms.io.flow import as_flow, open_flow
 lazy from napari_ltms.io.video import as_video, open_video
-lazy from napari_ltms.network.config import TrainSettings
-lazy from napari_ltms.pipeline.clip import Clip
-lazy from napari_ltms.pipeline.opening import open_clip
+lazy from napari_ltms.models.ltms.config import TrainSettings
 lazy from napari_ltms.progress import Progress
+lazy from napari_ltms.project.opening import open_clip
 lazy from napari_ltms.project.project import Project
 lazy from napari_ltms.settings import (
     FlowSettings,
@@ -25,6 +24,7 @@ lazy from napari_ltms.settings import (
     PropagateSettings,
     SegmentSettings,
 )
+lazy from napari_ltms.video.clip import Clip
 
 # Torch's idle threads otherwise spin, which makes a job several times slower on a busy machine.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

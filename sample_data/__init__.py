@@ -6,7 +6,7 @@ lazy import pooch
 lazy from napari_ltms.sample_data.lawn import render_lawn
 
 from napari_ltms.errors import LtmsError
-lazy from napari_ltms.network.scenes.render import Rendering
+lazy from napari_ltms.models.scenes.render import Rendering
 
 SAMPLE_VIDEO = Path(__file__).with_name("lawn.mp4")
 SAMPLE_CREDIT = (

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from napari_ltms.sample_data import SAMPLE_VIDEO
 
-from napari_ltms.network.scenes.pictures import photograph
-from napari_ltms.network.scenes.render import (
+from napari_ltms.models.scenes.pictures import photograph
+from napari_ltms.models.scenes.render import (
     Layer,
     Picture,
     Rendering,

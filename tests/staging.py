@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from napari_ltms.io.video import as_video
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.segment import segment
+from napari_ltms.jobs.segment import segment
 from napari_ltms.progress import finish
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.clip import Clip
 
 SIZE = (96, 160)
 TINTS = [(230, 60, 50), (50, 90, 235), (235, 215, 60), (200, 70, 210)]

@@ -13,14 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_ltms import devices
+from napari_ltms.detect import foreground
 from napari_ltms.devices import Batcher, available_devices, choose_device
 from napari_ltms.errors import LtmsError, describe_error
-from napari_ltms.graph import foreground
-from napari_ltms.network.model import MotionNetwork
-from napari_ltms.network.segmenter import MotionSegmenter
-from napari_ltms.pipeline.propagate import propagate
-from napari_ltms.pipeline.segment import segment
-from napari_ltms.pipeline.segmentation import moving, raw_segments
+from napari_ltms.jobs.propagate import propagate
+from napari_ltms.jobs.segment import segment
+from napari_ltms.jobs.segmentation import moving, raw_segments
+from napari_ltms.models.ltms.model import MotionNetwork
+from napari_ltms.models.ltms.segmenter import MotionSegmenter
 from napari_ltms.progress import finish
 from napari_ltms.settings import PropagateSettings, SegmentSettings
 from tests.staging import clip_of, ids, iou, line, project_of, segmented, stage
@@ -158,7 +158,7 @@ def test_other_errors_and_a_single_item_that_is_too_large_are_raised(flow, monke
 
 def test_segment_fills_larger_batches_where_there_is_memory(tmp_path, monkeypatch):
     sizes = watch_batches(monkeypatch, memory=2**40)
-    monkeypatch.setattr("napari_ltms.pipeline.windows.batch_memory", lambda _: 2**40)
+    monkeypatch.setattr("napari_ltms.video.windows.batch_memory", lambda _: 2**40)
     video, truth = stage([line((40, 45), (230, 50), 120)], pan=1, radius=16)
     found = segmented(tmp_path, video)
     assert max(sizes) == 4

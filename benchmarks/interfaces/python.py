@@ -5,10 +5,10 @@ from statistics import median
 import napari_ltms as ltms
 from benchmarks.common import seconds
 from benchmarks.interfaces import CLICKS
-from napari_ltms.pipeline.analysis import CAMERA, Analysis
-from napari_ltms.pipeline.click import Clicker
-from napari_ltms.pipeline.opening import project_clip
+from napari_ltms.jobs.click import Clicker
+from napari_ltms.measure.analysis import CAMERA, Analysis
 from napari_ltms.progress import finish
+from napari_ltms.project.opening import project_clip
 
 
 def open_project(case, folder):

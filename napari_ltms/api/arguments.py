@@ -9,10 +9,10 @@ from napari_ltms.errors import LtmsError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.flow import FlowSource
 from napari_ltms.io.video import as_video
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import open_clip, project_clip
 from napari_ltms.progress import Progress
+from napari_ltms.project.opening import open_clip, project_clip
 from napari_ltms.project.project import Project
+from napari_ltms.video.clip import Clip
 
 type OnProgress = Callable[[Progress], object] | None
 type Footage = PathLike | Clip | Any

@@ -6,16 +6,16 @@ from pathlib import Path
 from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, opened
 from napari_ltms.api.building import building
 from napari_ltms.io.files import PathLike
-from napari_ltms.pipeline.exchange.import_masks import import_masks, is_imported
+from napari_ltms.jobs.exchange.import_masks import import_masks, is_imported
 from napari_ltms.progress import Job, finish
 from napari_ltms.project.project import Project
 from napari_ltms.settings import PropagateSettings, SegmentSettings, frame_range
 lazy from napari_ltms.devices import choose_device
-lazy from napari_ltms.network.config import TrainSettings
-lazy from napari_ltms.pipeline.adapt import train as train_job
-lazy from napari_ltms.pipeline.propagate import propagate as propagate_job
-lazy from napari_ltms.pipeline.refine import refine as refine_job
-lazy from napari_ltms.pipeline.segment import segment as segment_job
+lazy from napari_ltms.jobs.adapt import train as train_job
+lazy from napari_ltms.jobs.propagate import propagate as propagate_job
+lazy from napari_ltms.jobs.refine import refine as refine_job
+lazy from napari_ltms.jobs.segment import segment as segment_job
+lazy from napari_ltms.models.ltms.config import TrainSettings
 
 
 def run_resumably(job: Job[None], on_progress: OnProgress) -> None:

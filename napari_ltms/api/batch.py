@@ -13,11 +13,11 @@ from napari_ltms.api.arguments import OnProgress
 from napari_ltms.api.automatic import segment
 from napari_ltms.errors import FileError, LtmsError, describe_error
 from napari_ltms.io.files import PathLike, absolute
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import open_clip
+from napari_ltms.project.opening import open_clip
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
 from napari_ltms.settings import FlowSettings, SegmentSettings
+from napari_ltms.video.clip import Clip
 
 CONNECT_SECONDS = 10
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.output import check_output
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import new_project
+from napari_ltms.project.opening import new_project
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
+from napari_ltms.video.clip import Clip
 
 UNFINISHED = ".unfinished"
 

@@ -10,18 +10,18 @@ from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, ope
 from napari_ltms.api.building import building
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
-from napari_ltms.pipeline import opening
-from napari_ltms.pipeline.analysis import DEFAULT_SPACING
-from napari_ltms.pipeline.exchange import export as exporting
-from napari_ltms.pipeline.exchange import import_masks as importing
-from napari_ltms.pipeline.exchange.choices import Format, Protocol
-from napari_ltms.pipeline.exchange.import_labels import import_labels
+from napari_ltms.jobs.exchange import export as exporting
+from napari_ltms.jobs.exchange import import_masks as importing
+from napari_ltms.jobs.exchange.choices import Format, Protocol
+from napari_ltms.jobs.exchange.import_labels import import_labels
+from napari_ltms.measure.analysis import DEFAULT_SPACING
 from napari_ltms.progress import finish
+from napari_ltms.project import opening
 from napari_ltms.project.database import READ_ONLY
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
-lazy from napari_ltms.pipeline.exchange.evaluate import Evaluation
-lazy from napari_ltms.pipeline.exchange.evaluate import evaluate as evaluate_job
+lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
+lazy from napari_ltms.jobs.exchange.evaluate import evaluate as evaluate_job
 
 
 def export(

@@ -7,7 +7,7 @@ from napari_ltms.io.files import PathLike
 from napari_ltms.progress import finish
 from napari_ltms.project import object_edits
 from napari_ltms.project.project import Project
-lazy from napari_ltms.pipeline.split import split_by_motion as split_by_motion_job
+lazy from napari_ltms.jobs.split import split_by_motion as split_by_motion_job
 
 
 def merge(project: Project | PathLike, objects: Iterable[int], into: int) -> None:

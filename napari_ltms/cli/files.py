@@ -10,9 +10,9 @@ from typer import Argument, BadParameter, Option
 import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import count, progress_bar
-from napari_ltms.pipeline.exchange.choices import Format, Protocol
+from napari_ltms.jobs.exchange.choices import Format, Protocol
 lazy from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
-lazy from napari_ltms.pipeline.exchange.evaluate import Evaluation
+lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
 
 
 def export(

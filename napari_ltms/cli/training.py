@@ -8,7 +8,7 @@ from typer import Argument, Option
 import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import progress_bar
-from napari_ltms.network.config import PAPER_SIZE, TrainSettings
+from napari_ltms.models.ltms.config import PAPER_SIZE, TrainSettings
 from napari_ltms.settings import FlowSettings
 
 TRAIN = TrainSettings()

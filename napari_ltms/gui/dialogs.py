@@ -12,9 +12,9 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox, QProgressDialog, QWidget
 from napari_ltms.errors import LtmsError
 from napari_ltms.gui.jobs import describe_progress, per_mille
 from napari_ltms.gui.widgets import MenuButton
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.progress import Job, Progress, Result, finish
+from napari_ltms.progress import Job, Progress, finish
 from napari_ltms.sample_data import SAMPLE_VIDEO
+from napari_ltms.video.clip import Clip
 
 
 def confirm(parent: QWidget | None, question: str) -> bool:

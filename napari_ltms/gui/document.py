@@ -10,11 +10,11 @@ from qtpy.QtCore import QObject, Signal
 from napari_ltms.gui.layers.foreign import EditWatcher, Mirror, layer_frames
 from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement, shown_frame
-from napari_ltms.pipeline.analysis import Analysis, analysis_of
-from napari_ltms.pipeline.clip import Clip
+from napari_ltms.measure.analysis import Analysis, analysis_of
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
+from napari_ltms.video.clip import Clip
 
 _CAMERA_COLOUR = "#8a8f98"
 

@@ -7,7 +7,6 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QPixmap
 from qtpy.QtWidgets import QDoubleSpinBox, QFrame, QHBoxLayout, QLabel, QWidget
 
-from napari_ltms.flow.wheel import colour_limit, wheel_legend
 from napari_ltms.gui.layers.flow import arrows, describe_vector, is_flow_layer
 from napari_ltms.gui.widgets import (
     Button,
@@ -19,6 +18,7 @@ from napari_ltms.gui.widgets import (
     to_qimage,
     tooltip,
 )
+from napari_ltms.video.wheel import colour_limit, wheel_legend
 
 _ARROW_WIDTH = 1 / 300
 """As a share of the flow's longer side."""

@@ -12,9 +12,9 @@ from napari_ltms.gui.layers.lazy import is_lazy
 from napari_ltms.gui.layers.placement import frame_shape
 from napari_ltms.gui.layers.video import is_video_layer, layer_video, shown_video, video_placement
 from napari_ltms.io.video import Video
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import clip_inputs
 from napari_ltms.project.inputs import Inputs
+from napari_ltms.project.opening import clip_inputs
+from napari_ltms.video.clip import Clip
 
 
 def fits(flow: Image, masked: Layer | None) -> bool:

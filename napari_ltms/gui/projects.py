@@ -13,9 +13,9 @@ from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.gui.layers.video import video_data, video_placement
 from napari_ltms.gui.pairing import recorded_flow, recorded_video
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.opening import clip_inputs, new_project, project_clip, relink
+from napari_ltms.project.opening import clip_inputs, new_project, project_clip, relink
 from napari_ltms.project.project import Project
+from napari_ltms.video.clip import Clip
 
 
 def start_project(workspace: Workspace, clip: Clip, name: str, placement: Placement) -> Document:

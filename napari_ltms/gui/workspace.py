@@ -20,9 +20,9 @@ from napari_ltms.gui.layers.placement import move_sliders, shown_frame, time_axi
 from napari_ltms.gui.layers.volume import SpaceTimeView
 from napari_ltms.gui.legend import FlowLegend
 from napari_ltms.gui.pairing import new_pairs, pair
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.clip import Clip
 
 
 class Workspace(Activity):

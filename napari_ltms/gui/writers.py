@@ -10,7 +10,7 @@ from qtpy.QtCore import QThread
 
 from napari_ltms.gui.dialogs import wait_for
 from napari_ltms.gui.layers.masks import ProjectFrames
-from napari_ltms.pipeline.exchange.export import export, export_labels, output_path
+from napari_ltms.jobs.exchange.export import export, export_labels, output_path
 from napari_ltms.progress import finish
 
 

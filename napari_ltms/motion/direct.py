@@ -13,7 +13,7 @@ from napari_ltms.motion.camera import camera_flow
 from napari_ltms.motion.fit import fit_motion, frame_parameters
 from napari_ltms.motion.loss import STILL_FLOW, residuals, unoccluded
 from napari_ltms.motion.spline import spline_basis
-from napari_ltms.resampling import resize
+from napari_ltms.video.resampling import resize
 
 WORKING_PIXELS = 56 * 96
 """The masks are solved on about this many pixels a frame, then enlarged."""

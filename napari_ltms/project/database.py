@@ -44,8 +44,8 @@ DAMAGED = "the project file is damaged, or is not a project. It has been left as
 _CAUSES = frozendict(
     {
         sqlite3.SQLITE_BUSY: IN_USE,
-        sqlite3.SQLITE_FULL: "the disk is full. Free some space, or save the project somewhere else.",
-        sqlite3.SQLITE_IOERR: "the drive is full, disconnected or failing. Save the project elsewhere.",
+        sqlite3.SQLITE_FULL: "the disk is full. Free some space, or save the project elsewhere.",
+        sqlite3.SQLITE_IOERR: "the drive is full, disconnected or failing. Save to another one.",
         sqlite3.SQLITE_READONLY: READ_ONLY,
         sqlite3.SQLITE_CANTOPEN: READ_ONLY,
     }

@@ -9,8 +9,8 @@ import pytest
 
 from napari_ltms import sample_data
 from napari_ltms.errors import LtmsError
-from napari_ltms.flow.warp import warp
 from napari_ltms.io.video import open_video
+from napari_ltms.video.warp import warp
 
 
 def test_the_bundled_video_is_the_rendered_one_and_its_flow_is_exact():

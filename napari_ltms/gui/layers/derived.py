@@ -11,7 +11,7 @@ from napari_ltms.gui.document import Document
 from napari_ltms.gui.layers.flow import Flow, FlowColours
 from napari_ltms.gui.layers.lazy import PlacedFrames, as_view
 from napari_ltms.gui.widgets import delay_timer
-from napari_ltms.pipeline.analysis import Model, Reconstruction
+from napari_ltms.measure.analysis import Model, Reconstruction
 from napari_ltms.progress import finish
 
 _REFRESH_MS = 60

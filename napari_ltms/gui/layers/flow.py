@@ -8,11 +8,11 @@ from napari.layers import Image, Layer
 from napari.types import FullLayerData
 from numpy.typing import NDArray
 
-from napari_ltms.flow.wheel import colour_flow, colour_limit
 from napari_ltms.gui.layers.lazy import PlacedFrames, source_name
 from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, frame_shape
 from napari_ltms.io.files import spread
 from napari_ltms.io.flow import FlowSource
+from napari_ltms.video.wheel import colour_flow, colour_limit
 
 type Flow = NDArray[np.float32]
 

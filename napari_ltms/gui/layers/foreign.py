@@ -11,11 +11,11 @@ from napari.layers import Labels
 
 from napari_ltms.gui.layers.lazy import PlacedFrames
 from napari_ltms.gui.layers.placement import Placement, frame_shape, slider_indices, time_axis
-from napari_ltms.pipeline.clip import Clip
-from napari_ltms.pipeline.exchange.import_labels import import_labels
-from napari_ltms.pipeline.opening import new_project
+from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.progress import Job
+from napari_ltms.project.opening import new_project
 from napari_ltms.project.project import Project
+from napari_ltms.video.clip import Clip
 
 
 def layer_frames(layer: Labels, world_point: Sequence[float]) -> PlacedFrames:

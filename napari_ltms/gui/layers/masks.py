@@ -21,9 +21,9 @@ from napari_ltms.errors import LtmsError
 from napari_ltms.gui.layers.lazy import PlacedFrames, never_read_whole, shows_time
 from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.io.limits import MAX_ID
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
+from napari_ltms.video.clip import Clip
 
 type Box = tuple[slice, ...]
 type Dab = tuple[Box, NDArray[np.bool_]]

@@ -8,9 +8,9 @@ import numpy as np
 
 from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
 from napari_ltms.io.table import write_table
+from napari_ltms.measure.analysis import Analysis, Model
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.motion.kinematics import PARAMETER_TERMS, PLAIN_TERMS, Units
-from napari_ltms.pipeline.analysis import Analysis, Model
 
 _THETA_ORDER = (0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11)
 """The six terms of u in one row, and those of v under them."""

@@ -26,8 +26,8 @@ from napari_ltms.gui.plots.figure import save_chart
 from napari_ltms.gui.plots.plot import Plot
 from napari_ltms.gui.widgets import Button, Choice, Text, check_box
 from napari_ltms.io.output import staged
+from napari_ltms.measure.analysis import CAMERA
 from napari_ltms.motion.kinematics import Units
-from napari_ltms.pipeline.analysis import CAMERA
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 

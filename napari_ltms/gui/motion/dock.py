@@ -11,7 +11,7 @@ from napari_ltms.gui.document import Document
 from napari_ltms.gui.live import LiveDock
 from napari_ltms.gui.motion.picker import ObjectPicker
 from napari_ltms.gui.widgets import delay_timer, lay_out, row, spin_box
-from napari_ltms.pipeline.analysis import DEFAULT_SPACING
+from napari_ltms.measure.analysis import DEFAULT_SPACING
 
 _WIDEST_SPACING = 999
 _DELAY_DURING_JOB_MS = 5000

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from napari.viewer import Viewer
 
-from napari_ltms.flow.wheel import colour_flow, colour_limit
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.jobs import describe_progress
 from napari_ltms.gui.layers.derived import FlowPart, reconstruction_layer
@@ -17,8 +16,9 @@ from napari_ltms.gui.motion.dock import MotionDock
 from napari_ltms.gui.motion.picker import shown_objects
 from napari_ltms.gui.plots.tiles import Tile, Tiles
 from napari_ltms.gui.widgets import Choice, MenuButton, Text
-from napari_ltms.pipeline.analysis import CAMERA, Reconstruction
+from napari_ltms.measure.analysis import CAMERA, Reconstruction
 from napari_ltms.progress import Job, Progress
+from napari_ltms.video.wheel import colour_flow, colour_limit
 
 _PAUSE_MS = 80
 """While the slider moves faster than this the pictures wait, so that it stays smooth."""

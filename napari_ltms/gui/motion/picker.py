@@ -7,7 +7,7 @@ from superqt.utils import signals_blocked
 
 from napari_ltms.gui.widgets import MenuButton, tooltip
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.pipeline.analysis import CAMERA
+from napari_ltms.measure.analysis import CAMERA
 from napari_ltms.project.project import Project
 
 _SHOWN_BY_DEFAULT = 4

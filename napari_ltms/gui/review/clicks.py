@@ -15,10 +15,10 @@ from napari_ltms.gui.jobs import describe_progress
 from napari_ltms.gui.review.preview import Prompts, preview_layer, show_preview
 from napari_ltms.gui.widgets import delay_timer
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job, Progress
 from napari_ltms.settings import SegmentSettings
-lazy from napari_ltms.pipeline.click import Clicker
+from napari_ltms.video.clip import Clip
+lazy from napari_ltms.jobs.click import Clicker
 
 _DRAG_PX = 6
 """On screen. A press that moves less is a click, not a box."""

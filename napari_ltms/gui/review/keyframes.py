@@ -18,16 +18,16 @@ from napari_ltms.gui.widgets import (
     row,
 )
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.settings import PropagateSettings
-lazy from napari_ltms.pipeline.propagate import propagate
+from napari_ltms.video.clip import Clip
+lazy from napari_ltms.jobs.propagate import propagate
 
 _TIPS = frozendict(
     {
         "confirm": "Say that this whole frame is right. No automatic step will change it.",
-        "confirm_objects": "Say that the chosen objects are right in this frame, or rightly absent.",
+        "confirm_objects": "Say that the chosen objects are right here, or rightly absent.",
         "release": "Let automatic steps change this frame again. Its masks stay as they are.",
         "propagate": "Carry what you drew and confirmed to the other frames, nearest first.",
     }

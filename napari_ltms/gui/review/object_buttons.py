@@ -8,11 +8,11 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ltms.gui.widgets import Button, MenuButton, row
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project import object_edits
 from napari_ltms.project.project import Project
-lazy from napari_ltms.pipeline.split import split_by_motion
+from napari_ltms.video.clip import Clip
+lazy from napari_ltms.jobs.split import split_by_motion
 
 
 def chosen_objects(workspace: Workspace) -> list[int]:

@@ -7,9 +7,9 @@ import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.measure.analysis import Analysis, analysis_of
+from napari_ltms.measure.doubt import doubt_scores, model_fits, most_worth_fixing
 from napari_ltms.motion.frame_fit import Doubles
-from napari_ltms.pipeline.analysis import Analysis, analysis_of
-from napari_ltms.pipeline.doubt import doubt_scores, model_fits, most_worth_fixing
 from napari_ltms.progress import Job, Progress
 
 _PARTIAL_SCORES_S = 1.0

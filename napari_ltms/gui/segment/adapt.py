@@ -12,11 +12,11 @@ from napari_ltms.gui.plots.chart import Chart, Mark, Panel, Series
 from napari_ltms.gui.plots.plot import Plot
 from napari_ltms.gui.widgets import Button, form, lay_out, spin_box
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.network.config import TrainSettings
-from napari_ltms.pipeline.clip import Clip
+from napari_ltms.models.ltms.config import TrainSettings
 from napari_ltms.progress import Job, Progress
 from napari_ltms.settings import SegmentSettings
-lazy from napari_ltms.pipeline.adapt import train
+from napari_ltms.video.clip import Clip
+lazy from napari_ltms.jobs.adapt import train
 
 _TITLE = "Adapt"
 _MOST_STEPS = 1_000_000

@@ -32,13 +32,13 @@ from napari_ltms.gui.widgets import (
     row,
     scrolled,
 )
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
+from napari_ltms.video.clip import Clip
 lazy from napari_ltms.devices import available_devices
-lazy from napari_ltms.pipeline.refine import refine
-lazy from napari_ltms.pipeline.segment import segment
+lazy from napari_ltms.jobs.refine import refine
+lazy from napari_ltms.jobs.segment import segment
 
 _WIDTH = 300
 _HINT_HEIGHT = 34
@@ -208,7 +208,7 @@ class SegmentDock(LiveDock):
 def _warm_up() -> list[str]:
     """Do the slow imports while the user is still looking at the video, and list the devices."""
     import_module("pandas")  # napari needs it for its first Labels layer
-    import_module("napari_ltms.pipeline.segment")
+    import_module("napari_ltms.jobs.segment")
     return available_devices()
 
 

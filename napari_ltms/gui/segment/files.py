@@ -14,10 +14,10 @@ from napari_ltms.gui.segment.recovery import RecoveryButton
 from napari_ltms.gui.widgets import Button, Choice, MenuButton, Text, counted, lay_out, row
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.io.masks.registry import MASK_FORMATS
-from napari_ltms.pipeline.analysis import Analysis
-from napari_ltms.pipeline.exchange.export import FORMATS, export, export_labels
-from napari_ltms.pipeline.exchange.import_labels import import_labels
-from napari_ltms.pipeline.exchange.import_masks import import_masks
+from napari_ltms.jobs.exchange.export import FORMATS, export, export_labels
+from napari_ltms.jobs.exchange.import_labels import import_labels
+from napari_ltms.jobs.exchange.import_masks import import_masks
+from napari_ltms.measure.analysis import Analysis
 from napari_ltms.progress import Job
 from napari_ltms.project.unnamed import SUFFIX
 

@@ -20,8 +20,8 @@ from napari_ltms.gui.pairing import fits, show_apart
 from napari_ltms.gui.widgets import Button, Choice, FrameRange, form, lay_out, row, spin_box
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.io.video import Video
-from napari_ltms.pipeline.clip import Clip
 from napari_ltms.settings import FlowSettings, Polygon
+from napari_ltms.video.clip import Clip
 
 
 class Inputs(QWidget):

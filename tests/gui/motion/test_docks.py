@@ -8,8 +8,8 @@ from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtGui import QWheelEvent
 from qtpy.QtTest import QTest
 
-from napari_ltms.flow.wheel import colour_flow
 from napari_ltms.gui.plots.chart import Mark
+from napari_ltms.video.wheel import colour_flow
 from tests.gui.driving import FRAMES, SIZE, answer_dialogs, drag, settle, square_masks
 
 CAMERA, SQUARE = (-1, 0), (2, 4)

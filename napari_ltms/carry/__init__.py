@@ -1,0 +1,1 @@
+"""Carry: from trusted masks to the masks of the frames around them."""

@@ -1,1 +1,0 @@
-"""Optical flow: estimators, warping and the colour wheel."""

@@ -1,1 +1,0 @@
-"""The GO-VOS spacetime graph, and the pretrained models that feed it."""

@@ -1,0 +1,1 @@
+"""What is derived from video, flow and labels: curves, tracks, doubt and scores."""

@@ -1,0 +1,1 @@
+"""The LT-MS network and its training, and the pretrained models."""

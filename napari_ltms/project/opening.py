@@ -1,0 +1,118 @@
+"""From paths to a clip, from a clip to a project, and from a project back to its clip."""
+
+from pathlib import Path
+from typing import Any
+
+from napari_ltms.errors import FileError
+from napari_ltms.io.files import PathLike, resolved
+from napari_ltms.io.flow import FlowSource, is_flow, open_flow
+from napari_ltms.io.video import Video, open_video
+from napari_ltms.project.inputs import Inputs, Source
+from napari_ltms.project.project import Project
+from napari_ltms.settings import FlowSettings
+from napari_ltms.video.clip import Clip
+
+
+class MovedInputError(FileError):
+    """The project's video or flow is no longer where it was. `relink` mends that."""
+
+
+def open_clip(
+    path: PathLike,
+    flow: PathLike | None = None,
+    settings: FlowSettings | None = None,
+    channel: int | None = None,
+    plane: int | None = None,
+) -> Clip:
+    """Open a video, a video with its ready-made `flow`, or flows alone."""
+    # An array file that is no flow is no video either, and flow's reader can say what it lacks.
+    if not is_flow(path) and Path(path).suffix.lower() not in (".npy", ".npz"):
+        video = open_video(path, channel=channel, plane=plane)
+        return Clip(video, None if flow is None else open_flow(flow), settings)
+    if flow is not None:
+        raise FileError(path, "holds flow already. With separate flow, give a video as the input.")
+    return Clip(None, open_flow(path), settings)
+
+
+def clip_inputs(clip: Clip) -> Inputs:
+    """What a project keeps of a clip."""
+    video, flow = clip.video, clip.flow_source
+    named = flow if video is None else video
+    assert named is not None
+    inputs = Inputs(
+        video=_source(video),
+        flow=_source(flow),
+        flow_settings=clip.settings,
+        frame_names=tuple(named.frame_names) if named.frame_names else None,
+    )
+    if video is None:
+        return inputs
+    details = {
+        "channel": video.channel if video.channels > 1 else None,
+        "plane": video.plane if video.planes > 1 else None,
+        "times": None if video.times is None else tuple(map(float, video.times)),
+        "pixel_size": None if video.pixel_size is None else float(video.pixel_size),
+        "unit": video.unit,
+    }
+    return inputs.model_copy(update=details)
+
+
+def new_project(clip: Clip, path: PathLike | None, overwrite: bool = False) -> Project:
+    """An empty project for a clip; unnamed if there is no path."""
+    for opened in (clip.video, clip.flow_source):
+        if path and opened and opened.path and opened.path.resolve() == resolved(path):
+            raise FileError(path, "is the input. Give the project a name of its own.")
+    return Project.create(path, clip.shape, clip_inputs(clip), overwrite)
+
+
+def project_clip(project: Project) -> Clip:
+    """Open the very video and flow that a project was made from."""
+    inputs = project.inputs
+    video = None if inputs.video is None else _find(project, inputs.video, "video")
+    flow = None if inputs.flow is None else _find(project, inputs.flow, "flow")
+    return Clip(video, flow, inputs.flow_settings)
+
+
+def relink(project: Project, path: PathLike) -> None:
+    """Say where the project's video or flow is now. Anything with other content is refused."""
+    inputs = project.inputs
+    name, source = ("flow", inputs.flow) if is_flow(path) else ("video", inputs.video)
+    if source is None:
+        raise FileError(path, f"the project was not made from {name} files.")
+    opened = _open_same(project, source, Path(path), name)
+    project.set_inputs(inputs.model_copy(update={name: _source(opened)}))
+
+
+def _source(opened: Video | FlowSource | None) -> Source | None:
+    if opened is None:
+        return None
+    return Source(path=opened.path and opened.path.resolve(), fingerprint=opened.fingerprint())
+
+
+def _find(project: Project, source: Source, name: str) -> Any:
+    if source.path is None:
+        raise MovedInputError(project.file, f"its {name} was an array in memory, not a file.")
+    folder, problems = project.file.parent, []
+    beside = source.path.name
+    for place in (source.path, folder / (source.relative or beside), folder / beside):
+        if place.exists():
+            try:
+                return _open_same(project, source, place, name)
+            except FileError as error:
+                problems.append(MovedInputError(error.path, error.cause))
+    cause = f"its {name} is no longer at {source.path}. Relink it to its new place."
+    raise problems[0] if problems else MovedInputError(project.file, cause)
+
+
+def _open_same(project: Project, source: Source, path: Path, name: str) -> Video | FlowSource:
+    inputs = project.inputs
+    # By their names, a project finds its own frames in a folder that holds others too.
+    names = inputs.frame_names or ()
+    opened: Video | FlowSource
+    if name == "video":
+        opened = open_video(path, channel=inputs.channel, plane=inputs.plane, names=names)
+    else:
+        opened = open_flow(path, names=() if inputs.video else names)
+    if opened.fingerprint() != source.fingerprint:
+        raise FileError(path, f"is not the {name} that {project.file.name} was made from.")
+    return opened

@@ -1,0 +1,1 @@
+"""A video with its flow: windows, scene cuts, flow estimators and chains, resampling."""
