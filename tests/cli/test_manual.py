@@ -63,4 +63,4 @@ def test_every_option_and_format_is_described():
         assert f"`{name}`" in page("command-line.md")
         for option in (one.opts[0] for one in command.params if one.opts[0].startswith("-")):
             assert re.search(rf"{option}\b", page("command-line.md")), option
-    assert [name for name in FORMATS if f"`{name}`" not in page("formats.md")] == []
+    assert [name for name in FORMATS if f"`{name}`" not in page("masks.md")] == []
