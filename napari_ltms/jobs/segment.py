@@ -1,21 +1,19 @@
 """Segment: from a clip to objects in the project."""
 
-from napari_ltms.arrays import Labels
 from napari_ltms.devices import choose_device
 from napari_ltms.jobs.drafting import drafting
+from napari_ltms.jobs.refining import refine_masks
 from napari_ltms.jobs.segmentation.search import Checkpoint, Search
-from napari_ltms.jobs.segmentation.sharpen import Sharpener
 from napari_ltms.models.crop import load_sam
 from napari_ltms.models.dino import Dino
 from napari_ltms.models.pretrained import fetch_model
-from napari_ltms.models.sam import Sam
 from napari_ltms.motion.grids import region_mask
-from napari_ltms.progress import Job, Progress
+from napari_ltms.progress import Job
 from napari_ltms.project.draft import Draft
+from napari_ltms.project.merge import Scope
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings, frame_range
 from napari_ltms.video.clip import Clip
-from napari_ltms.video.windows import LONGEST_CORE, windows
 
 
 def segment(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:
@@ -47,31 +45,11 @@ def run_stages(
     if search:
         yield from Search(project, draft, clip, settings, state, dino, from_masks).run()
     if sam is not None:
-        yield from _sharpen(project, draft, clip, settings, state, sam)
+        scope = Scope(frames, region_mask(settings.roi, clip.shape[1:]))
 
+        def checkpoint(next_frame: int) -> None:
+            state.next_to_sharpen = next_frame
+            draft.checkpoint(state.model_dump_json().encode())
 
-def _sharpen(
-    project: Project,
-    draft: Draft,
-    clip: Clip,
-    settings: SegmentSettings,
-    state: Checkpoint,
-    sam: Sam,
-) -> Job[None]:
-    frames = frame_range(settings.frames, clip.shape[0])
-    region = region_mask(settings.roi, clip.shape[1:])
-    reported = frames.start
-
-    def write(frame: int, labels: Labels) -> None:
-        draft.write(frame, labels if region is None else labels * region)
-        state.next_to_sharpen = frame + 1
-        draft.checkpoint(state.model_dump_json().encode())
-
-    def progress() -> Progress:
-        nonlocal reported
-        changed, reported = range(reported, state.next_to_sharpen), state.next_to_sharpen
-        return Progress("Sharpening", reported - frames.start, len(frames), changed)
-
-    sharpener = Sharpener(project, clip, sam, write, progress)
-    for window in windows(clip, range(state.next_to_sharpen, frames.stop), LONGEST_CORE):
-        yield from sharpener.sharpen(window)
+        rough, start = project.labels.__getitem__, state.next_to_sharpen
+        yield from refine_masks(project, draft, clip, sam, scope, rough, start, checkpoint)

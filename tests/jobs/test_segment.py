@@ -135,6 +135,16 @@ def test_a_region_and_a_range_limit_the_masks(tmp_path, passing):
         segmented(tmp_path, video, roi=(((500, 0), (600, 0), (600, 50)),))
 
 
+def test_masks_outside_the_region_are_kept(tmp_path, passing):
+    video, truth = passing[0][:12], passing[1][:12]
+    clip, lower = clip_of(video), ((0, 50), (159, 50), (159, 95), (0, 95))
+    with project_of(tmp_path, clip, (truth == 1) * 7) as project:
+        finish(segment(project, clip, SegmentSettings(roi=(lower,))))
+        found = np.asarray(project.labels)
+    assert np.array_equal(found == 7, truth == 1)
+    assert_objects(found, truth)
+
+
 @pytest.mark.parametrize("one_go", [False, True])
 def test_raw_segments_keep_their_ids_across_windows(tmp_path, passing, one_go):
     found = segmented(tmp_path, passing[0], raw=True, k=3, one_go=one_go)

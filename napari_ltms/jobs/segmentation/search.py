@@ -20,6 +20,7 @@ from napari_ltms.models.dino import Dino
 from napari_ltms.motion.grids import enlarge_labels, graph_grid, region_mask, resize_labels
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
+from napari_ltms.project.merge import Scope, merge
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings, frame_range
 from napari_ltms.video.clip import Clip
@@ -55,10 +56,10 @@ class Search:
         self._project, self._draft, self._clip, self._settings = project, draft, clip, settings
         self._frames = frame_range(settings.frames, clip.shape[0])
         self._device = choose_device(settings.device)
-        self._region = region_mask(settings.roi, clip.shape[1:])
+        self._scope = Scope(self._frames, region_mask(settings.roi, clip.shape[1:]))
         self._grid_region = None
-        if self._region is not None:
-            self._grid_region = resize_labels(self._region.view(np.uint8), clip.grid) > 0
+        if self._scope.region is not None:
+            self._grid_region = resize_labels(self._scope.region.view(np.uint8), clip.grid) > 0
         masks = draft.previous if from_masks else None
         self._moving = MovingCamera(clip, settings, self._device, dino, masks)
         by_plate = clip.flow_source is None and settings.method != "govos" and not settings.raw
@@ -122,9 +123,7 @@ class Search:
     def _write(self, settled: Iterable[tuple[int, Labels]]) -> Job[None]:
         for frame, labels in settled:
             enlarged = enlarge_labels(labels, self._clip.shape[1:])
-            if self._region is not None:
-                enlarged = enlarged * self._region
-            self._draft.write(frame, enlarged, self._raw.pop(frame, None))
+            merge(self._draft, frame, enlarged, self._scope, raw=self._raw.pop(frame, None))
             self._state.next_frame = frame + 1
             if self._state.next_frame - self._saved >= FRAMES_PER_CHECKPOINT:
                 yield self._checkpoint()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_ltms.jobs.segmentation.inbetween import carry_between
+from napari_ltms.carry.inbetween import carry_between
 from tests.staging import SIZE, ids, iou, line, stage
 
 STEPS = 4

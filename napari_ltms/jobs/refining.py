@@ -14,15 +14,17 @@ import numpy as np
 from torch import Tensor
 
 from napari_ltms.arrays import Labels, Mask, ids_in
-from napari_ltms.jobs.segmentation.inbetween import carry_between
+from napari_ltms.carry.inbetween import carry_between
 from napari_ltms.models.crop import CloseUp, box_around
 from napari_ltms.models.prompts import ask
 from napari_ltms.models.sam import Memory, Sam
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.draft import Draft
 from napari_ltms.project.frame import Strength
+from napari_ltms.project.merge import Scope, merge
 from napari_ltms.project.project import Project
 from napari_ltms.video.clip import Clip
-from napari_ltms.video.windows import Window
+from napari_ltms.video.windows import LONGEST_CORE, Window, windows
 
 KEYFRAME_SPACING = 8
 RECALL_SPACING = 4
@@ -67,24 +69,60 @@ class Core:
     recalling: bool
 
 
+def refine_masks(
+    project: Project,
+    draft: Draft,
+    clip: Clip,
+    sam: Sam,
+    scope: Scope,
+    rough: Callable[[int], Labels],
+    start: int,
+    checkpoint: Callable[[int], None],
+) -> Job[None]:
+    """Merge SAM 2's masks of the rough objects into the scope's frames, from `start` on.
+
+    `rough` gives a frame's labels (H, W), whose ids are kept; it need not be right for frames
+    that are done. `checkpoint` is given the first frame that is not done, and must save the
+    draft. The project is read only for what a person has confirmed.
+    """
+    reported = done = start
+
+    def within(frame: int) -> Labels:
+        return rough(frame) if scope.region is None else rough(frame) * scope.region
+
+    def write(frame: int, labels: Labels) -> None:
+        nonlocal done
+        merge(draft, frame, labels, scope)
+        checkpoint(done := frame + 1)
+
+    def progress() -> Progress:
+        nonlocal reported
+        changed, reported = range(reported, done), done
+        return Progress("Sharpening", done - scope.frames.start, len(scope.frames), changed)
+
+    sharpener = Sharpener(project, clip, sam, within, write, progress)
+    for window in windows(clip, range(start, scope.frames.stop), LONGEST_CORE):
+        yield from sharpener.sharpen(window)
+
+
 class Sharpener:
     def __init__(
         self,
         project: Project,
         clip: Clip,
         sam: Sam,
+        rough: Callable[[int], Labels],
         write: Callable[[int, Labels], None],
         progress: Callable[[], Progress],
     ) -> None:
         self._project, self._clip, self._sam = project, clip, sam
-        self._write, self._progress = write, progress
+        self._rough, self._write, self._progress = rough, write, progress
         self._anchors: dict[int, list[Anchor]] = {}
 
     def sharpen(self, window: Window) -> Job[None]:
         """Write sharper labels for each frame of a window's core, in order."""
         frames = window.core
-        summaries = self._project.summaries[frames.start : frames.stop]
-        present = [summary.areas[:, 0].tolist() for summary in summaries]
+        present = [sorted(ids_in(self._rough(frame))) for frame in frames]
         core = Core(frames, {}, {}, recalling=max(map(len, present)) <= MOST_RECALLED)
         for frame, labels in zip(frames, present, strict=True):
             for label in labels:
@@ -127,7 +165,7 @@ class Sharpener:
         yield from self._write_between(core, frame, labels, stop, last)
 
     def _by_sam(self, core: Core, frame: int, wanted: Collection[int]) -> Labels:
-        rough, spans = self._project.labels[frame], core.spans
+        rough, spans = self._rough(frame), core.spans
         near = [i for i in wanted if spans[i][0] - GAP <= frame <= spans[i][-1] + GAP]
         close_up = core.close_ups.pop(frame, None)
         if not near:
@@ -147,14 +185,12 @@ class Sharpener:
 
     def _close_up(self, frame: int, frames: range) -> CloseUp:
         # Frames ahead, as yet unsharpened, cover for one in which motion saw only a part.
-        around = {
-            t: self._project.labels[t] > 0 for t in (frame - 1, frame, frame + 2) if t in frames
-        }
+        around = {t: self._rough(t) > 0 for t in (frame - 1, frame, frame + 2) if t in frames}
         box = box_around(around.values() if around[frame].any() else [], self._clip.shape[1:])
         return CloseUp.of(self._sam, self._clip, frame, box)
 
     def _anchor(self, frame: int, close_up: CloseUp, labels: list[int]) -> None:
-        rough = self._project.labels[frame]
+        rough = self._rough(frame)
         settled: set[int] = set()
         if self._project.keyframes().get(frame, Strength.GUESS) > Strength.ASSERTED:
             said = self._project.guidance(frame)
