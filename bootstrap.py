@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
+READERS_FOLDER, READERS_PYTHON = "readers", "3.14"
+"""The environment of tests/checkers/readers.txt, inside ours. Those libraries refuse 3.15."""
+
 XCB = ["cursor0", "icccm4", "image0", "keysyms1", "randr0", "render-util0", "shape0", "xfixes0"]
 WINDOW_PACKAGES = [
     *(f"libxcb-{name}" for name in XCB),
@@ -26,6 +29,10 @@ WINDOW_PACKAGES = [
 VIRTUAL_SCREEN = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
 TESTS_WITH_QT = ["tests/gui", "tests/test_install.py"]
 """A full run repeats these with the other Qt binding."""
+
+
+def program(name: str, environment: Path = ENVIRONMENT) -> Path:
+    return environment / ("Scripts" if os.name == "nt" else "bin") / name
 
 
 def run(*command: str | Path, **variables: str) -> None:
@@ -51,6 +58,15 @@ def install(extras: str) -> None:
     run(PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
 
 
+def install_checkers() -> None:
+    """Other projects' code, which the tests compare ours with."""
+    lists, readers, uv = ROOT / "tests" / "checkers", ENVIRONMENT / READERS_FOLDER, program("uv")
+    run(program("python"), "-m", "pip", "install", "-q", "--no-deps", "-r", lists / "scorers.txt")
+    # uv finds that Python on the machine, or else downloads it.
+    run(uv, "venv", "-q", "--allow-existing", "--no-project", "--python", READERS_PYTHON, readers)
+    run(uv, "pip", "install", "-q", "--python", readers, "-r", lists / "readers.txt")
+
+
 def demo() -> None:
     install_system_packages(WINDOW_PACKAGES)
     install("pyqt6")
@@ -60,8 +76,7 @@ def demo() -> None:
 def test(arguments: list[str]) -> None:
     install_system_packages([*WINDOW_PACKAGES, "xvfb", "xauth", "git"])
     install("pyqt6,pyside6,test")
-    # Some of the independent checkers would bring a second OpenCV, whose Qt breaks napari.
-    run(PROGRAMS / "python", "-m", "pip", "install", "-q", "--no-deps", "-r", "tests/checkers.txt")
+    install_checkers()
     run(PROGRAMS / "ruff", "check")
     run(PROGRAMS / "ruff", "format", "--check")
     run(PROGRAMS / "mypy")

@@ -103,35 +103,6 @@ def test_pycocotools_decodes_youtube_vis_and_mots_text(tmp_path):
         assert np.array_equal(mask, LABELS[int(frame)] == int(value) % 1000)
 
 
-def test_datumaro_reads_mots(tmp_path):
-    mots = pytest.importorskip("datumaro.plugins.data_formats.mots")
-    dataset, labels = mots.MotsPngExtractor(str(write("mots", tmp_path))), np.zeros_like(LABELS)
-    (classes,) = dataset.categories().values()
-    for item in dataset:
-        for mask in item.annotations:
-            label = int(mask.attributes["track_id"])
-            labels[int(item.id)][mask.image] = label
-            assert classes[int(mask.label)].name == (OBJECTS[label].category or "object")
-    assert np.array_equal(labels, LABELS)
-
-
-def test_ctc_metrics_finds_the_tracks_valid(tmp_path):
-    validate = pytest.importorskip("ctc_metrics").validate_sequence
-    path = write("ctc", tmp_path)
-    assert validate(str(path), threads=1)["Valid"]
-    (path / "res_track.txt").write_text("1 0 7 0\n")
-    with pytest.warns(UserWarning):  # noqa: PT030
-        assert not validate(str(path), threads=1)["Valid"]
-
-
-def test_ome_zarr_reads_the_labels(tmp_path):
-    reader = pytest.importorskip("ome_zarr.reader")
-    location = pytest.importorskip("ome_zarr.io").parse_url(write("ome-zarr", tmp_path))
-    node = next(node for node in reader.Reader(location)() if node.data)
-    assert np.array_equal(node.data[0], LABELS)
-    assert node.metadata["coordinateTransformations"][0][0]["scale"] == [0.5, 0.25, 0.25]
-
-
 def test_tiff_is_a_calibrated_imagej_stack(tmp_path):
     with tifffile.TiffFile(write("tiff", tmp_path)) as tiff:
         assert (tiff.series[0].axes, tiff.imagej_metadata["finterval"]) == ("TYX", 0.5)

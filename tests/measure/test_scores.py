@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from vos_benchmark.evaluator import Evaluator
 
 from napari_ltms.errors import LtmsError
 from napari_ltms.measure.scores import (
@@ -27,7 +28,7 @@ def blobs(seed, shape=(90, 160), labels=3):
 
 
 def reference(predicted, truth):
-    evaluator = pytest.importorskip("vos_benchmark.evaluator").Evaluator()
+    evaluator = Evaluator()
     evaluator.objects_in_gt.add(1)
     evaluator.feed_frame(predicted.astype(np.uint8), truth.astype(np.uint8))
     return evaluator.object_iou[1][0], evaluator.boundary_f[1][0]

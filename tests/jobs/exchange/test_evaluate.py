@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from vos_benchmark import benchmark
 
 from napari_ltms import FileError, Project, evaluate
 from napari_ltms.io.masks.pictures import voc_palette
@@ -18,7 +19,6 @@ def save(labels, path, name="davis"):
 
 
 def test_a_folder_of_sequences_agrees_with_vos_benchmark(tmp_path):
-    benchmark = pytest.importorskip("vos_benchmark.benchmark")
     for shift, name in enumerate(("cat", "dog.2"), 1):
         save(TRUTH > 0, tmp_path / "truth" / name)
         save(np.roll(TRUTH, 2 * shift, axis=2) > 0, tmp_path / "ours" / name)
