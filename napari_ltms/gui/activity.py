@@ -1,4 +1,4 @@
-"""What a window is doing in the background, and the last thing that it said."""
+"""What a window is doing in the background, and its latest message."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.jobs import JobRunner
+from napari_ltms.gui.napari_private import main_window
 
 PLUGIN = "napari-ltms"
 
@@ -19,11 +20,11 @@ PLUGIN = "napari-ltms"
 class Activity(QObject):
     """The half of a workspace that knows nothing of layers."""
 
-    said = Signal(str, bool)
+    message_changed = Signal(str, bool)
     """A line for the user, and whether it tells of a problem."""
 
     def __init__(self, viewer: Viewer) -> None:
-        self.window = viewer.window._qt_window
+        self.window = main_window(viewer)
         super().__init__(self.window)
         self.viewer = viewer
         self.job_title = ""
@@ -33,6 +34,7 @@ class Activity(QObject):
         self._runners: list[JobRunner] = []
         self.jobs = self.new_runner(reads_documents=False)
         """For what the user waits on. Start such work with `run`."""
+        self.jobs.delivers_late = True
         # A full collection of napari's and torch's objects would stall the window for 0.25 s.
         self.jobs.busy_changed.connect(lambda busy: gc.freeze() if busy else gc.unfreeze())
         self.jobs.cancelled.connect(lambda: self.say(f"{self.job_title} was cancelled."))
@@ -81,11 +83,11 @@ class Activity(QObject):
 
     def say(self, message: str) -> None:
         self.message = message, False
-        self.said.emit(*self.message)
+        self.message_changed.emit(*self.message)
 
     def warn(self, message: str) -> None:
         self.message = message, True
-        self.said.emit(*self.message)
+        self.message_changed.emit(*self.message)
         if all(view.parentWidget().visibleRegion().isEmpty() for view in self.message_views):
             self.open_dock("Segment")
 

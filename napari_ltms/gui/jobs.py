@@ -33,6 +33,7 @@ class _Run:
     cancelled: threading.Event = field(default_factory=threading.Event)
     reported: Progress | None = None
     reported_at: float = 0.0
+    is_complete: bool = False
     result: Any = None
     error: str | None = None
 
@@ -74,6 +75,9 @@ class JobRunner(QObject):
         self._running: tuple[_Run, threading.Thread] | None = None
         self._waiting: _Run | None = None
         self._closed = False
+        self.delivers_late = False
+        """Whether work that ended before it could be cancelled counts as done. Set this if it
+        changes things; otherwise its result is dropped as out of date."""
         self._ended.connect(self._collect, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -126,7 +130,7 @@ class JobRunner(QObject):
             result = run.work()
             if isinstance(result, Generator):
                 result = finish(result, lambda progress: self._report(run, progress))
-            run.result = result
+            run.result, run.is_complete = result, True
         except _CancelledError:
             pass
         except Exception as error:
@@ -157,7 +161,7 @@ class JobRunner(QObject):
             self.busy_changed.emit(False)
         if run.error:
             self.failed.emit(run.error)
-        elif run.cancelled.is_set():
+        elif run.cancelled.is_set() and not (run.is_complete and self.delivers_late):
             self.cancelled.emit()
         elif run.on_result:
             run.on_result(run.result)

@@ -1,6 +1,6 @@
 """Finding the layers that hold a document's video and flow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
@@ -22,18 +22,21 @@ def fits(flow: Image, masked: Layer | None) -> bool:
     return masked is not None and frame_shape(masked)[0] - frame_shape(flow)[0] in (0, 1)
 
 
-def show_apart(viewer: Viewer, source: Image) -> None:
-    """Show a video with its masks, and hide those of our layers that cannot belong to it."""
+def show_apart(viewer: Viewer, source: Image, of_others: Collection[Layer]) -> None:
+    """Show a video with its masks. Of our layers, hide those that cover it or belong to others."""
     if viewer.canvas.grid.enabled:
         return
-    shape = frame_shape(source)
-    for layer in filter(is_lazy, viewer.layers):
-        if not (fits(layer, source) if is_flow_layer(layer) else frame_shape(layer) == shape):
+    layers, shape = list(viewer.layers), frame_shape(source)
+    before, covering = [layer.visible for layer in layers], layers[layers.index(source) + 1 :]
+    for layer in filter(is_lazy, layers):
+        suits = fits(layer, source) if is_flow_layer(layer) else frame_shape(layer) == shape
+        if not suits or layer in of_others or (is_video_layer(layer) and layer in covering):
             layer.visible = False
         elif isinstance(layer, Labels):
             layer.visible = True
     source.visible = True
-    viewer.fit_to_view(layers=[source])
+    if before != [layer.visible for layer in layers]:
+        viewer.fit_to_view(layers=[source])
 
 
 def new_pairs(layers: Sequence[Layer], added: Layer) -> Iterator[tuple[Image, Image]]:

@@ -28,7 +28,7 @@ class JobStatus(QWidget):
         lay_out(self, self._running, self.stage, self.message)
         workspace.jobs.busy_changed.connect(self._show_busy)
         workspace.jobs.progressed.connect(self._show_progress)
-        workspace.said.connect(self._show_message)
+        workspace.message_changed.connect(self._show_message)
         workspace.message_views.add(self)
         self._show_busy(workspace.jobs.busy)
         self._show_message(*workspace.message)

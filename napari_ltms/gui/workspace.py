@@ -7,19 +7,22 @@ from typing import Any
 
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
-from qtpy.QtCore import Signal
+from qtpy.QtCore import Qt, Signal
 
-from napari_ltms.errors import describe_error
+from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.activity import Activity
 from napari_ltms.gui.document import Document
+from napari_ltms.gui.layer_keys import LayerKeys
 from napari_ltms.gui.layers.derived import DerivedLayers
 from napari_ltms.gui.layers.flow import is_flow_layer, report_vectors, stretch_over
-from napari_ltms.gui.layers.lazy import has_frames, is_lazy, never_read_whole
+from napari_ltms.gui.layers.lazy import has_frames, is_lazy
 from napari_ltms.gui.layers.masks import connect_new_button
 from napari_ltms.gui.layers.placement import move_sliders, shown_frame, time_axis
+from napari_ltms.gui.layers.video import is_video_layer
 from napari_ltms.gui.layers.volume import SpaceTimeView
 from napari_ltms.gui.legend import FlowLegend
-from napari_ltms.gui.pairing import new_pairs, pair
+from napari_ltms.gui.napari_private import canvas_widget, main_window, slice_with_care
+from napari_ltms.gui.pairing import new_pairs, pair, show_apart
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -35,37 +38,43 @@ class Workspace(Activity):
     chosen_changed = Signal()
     frame_changed = Signal(int)
     save_state_changed = Signal()
+    _unreadable = Signal(object)
 
     @classmethod
     def of(cls, viewer: Viewer) -> Workspace:
         # Docks are handed a proxy, whose layers would not be the viewer's own objects.
         viewer = getattr(viewer, "__wrapped__", viewer)
-        return viewer.window._qt_window.findChild(cls) or cls(viewer)
+        return main_window(viewer).findChild(cls) or cls(viewer)
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer)
         self.documents: list[Document] = []
         self.document: Document | None = None
+        self.source: Image | None = None
+        """The video, or flow alone, that is being worked on."""
         self.chosen: tuple[int, ...] = ()
         self.frame = 0
         self.settings: Callable[[], SegmentSettings] = SegmentSettings
         """Gives what is chosen in the Segment dock."""
         self._job_document: Document | None = None
+        self.keys = LayerKeys(viewer)
+        self._unreadable.connect(self._show_error, Qt.ConnectionType.QueuedConnection)
         self.derived = DerivedLayers(viewer, self)
         self.jobs.busy_changed.connect(self._note_job)
-        self._canvas = viewer.window._qt_viewer.canvas.native
+        self._canvas = canvas_widget(viewer)
         self.legend = FlowLegend(viewer, self._canvas)
         self.space_time = SpaceTimeView(viewer, self.new_runner(), self.say)
 
         for layer in viewer.layers:
             self._take_in(layer)
+        self.activate(self.document)
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removing.connect(self._on_removing)
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.selection.events.active.connect(self._follow_selection)
         viewer.dims.events.point.connect(self._follow_slider)
-        viewer.bind_key("Control-Z", lambda _: self._move_history("undo"), overwrite=True)
-        viewer.bind_key("Control-Shift-Z", lambda _: self._move_history("redo"), overwrite=True)
+        self.keys.bind("Control+Z", lambda: self._move_history("undo"))
+        self.keys.bind("Control+Shift+Z", lambda: self._move_history("redo"))
         # The window's close event comes before napari asks whether to close at all.
         self.window.destroyed.connect(lambda: self.close())
         atexit.register(self.close)
@@ -103,6 +112,23 @@ class Workspace(Activity):
             self.document, self.chosen = document, ()
             self._follow_slider()
             self.document_changed.emit()
+        if document and document.source_layer:
+            self.show_source(document.source_layer)
+
+    def show_source(self, source: Image) -> None:
+        """Turn to a video or flow: its masks, if it has any, are then the only ones in hand."""
+        if source is self.source:
+            return
+        self.source = source
+        own = [one for one in self.documents if one.source_layer is source]
+        if self.document not in own:
+            self.activate(max(reversed(own), key=lambda one: bool(one.project), default=None))
+        selection = self.viewer.layers.selection
+        if self.document_of(selection.active) not in (None, self.document):
+            selection.active = self.document.layer if self.document else source
+        others = [one for one in self.documents if one not in own]
+        theirs = [layer for one in others for layer in (one.layer, *self.derived.of(one))]
+        show_apart(self.viewer, source, theirs)
 
     def document_of(self, layer: Layer | None) -> Document | None:
         return next((document for document in self.documents if document.layer is layer), None)
@@ -118,18 +144,21 @@ class Workspace(Activity):
         self._job_document = self.document
 
     def _move_history(self, verb: str) -> None:
-        """Labels layers have these keys already. On Shapes or Points they would not mean masks."""
-        if self.document and isinstance(self.viewer.layers.selection.active, Image | None):
+        if self.document and self.project:
             getattr(self.document.layer, verb)()
 
     def _on_inserted(self, event: Any) -> None:
         if len(self.viewer.layers) == 1 and is_lazy(event.value):
             self.viewer.dims.set_current_step(0, 0)  # napari would start in the middle
         self._take_in(event.value)
+        if is_video_layer(event.value) and event.value.visible:
+            self.show_source(event.value)
+        else:
+            self.activate(self.document)  # which may just have met its video
 
     def _take_in(self, layer: Layer) -> None:
         if is_lazy(layer):
-            never_read_whole(layer)
+            slice_with_care(layer, self._unreadable.emit)
         if is_flow_layer(layer):
             report_vectors(layer)
             self.legend.watch(layer)
@@ -171,6 +200,8 @@ class Workspace(Activity):
         self._canvas.makeCurrent()
 
     def _on_removed(self, event: Any) -> None:
+        if event.value is self.source:
+            self.source = None
         self._let_go(event.value)
 
     def _on_data_replaced(self, event: Any) -> None:
@@ -218,7 +249,10 @@ class Workspace(Activity):
             self.say("Everything is saved again.")
 
     def _on_refused(self, event: Any) -> None:
-        self.warn(describe_error(event.error))
+        self._show_error(event.error)
+
+    def _show_error(self, error: LtmsError) -> None:
+        self.warn(describe_error(error))
 
     def _on_history_moved(self, event: Any) -> None:
         if event.change is None:

@@ -10,6 +10,7 @@ from qtpy.QtCore import QThread
 
 from napari_ltms.gui.dialogs import wait_for
 from napari_ltms.gui.layers.masks import ProjectFrames
+from napari_ltms.gui.napari_private import main_window
 from napari_ltms.jobs.exchange.export import export, export_labels, output_path
 from napari_ltms.progress import finish
 
@@ -25,7 +26,7 @@ def _write(format: str, path: str, data: Any, meta: dict[str, Any]) -> list[str]
         labels = np.asarray(labels)[None] if labels.ndim == 2 else labels
         job = export_labels(labels, format, path, overwrite)
     viewer = napari.current_viewer()
-    window = viewer and viewer.window._qt_window
+    window = viewer and main_window(viewer)
     if window and window.thread() is QThread.currentThread():
         # napari wants the finished file from this call, so it cannot go to the background.
         return [str(wait_for(window, "Saving the masks", job))]

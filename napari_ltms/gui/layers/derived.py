@@ -77,6 +77,9 @@ class DerivedLayers(QObject):
                 if layer in self._layers:
                     self._layers.remove(layer)
 
+    def of(self, document: Document) -> list[Layer]:
+        return [layer for layer, owner in self._owners.items() if owner is document]
+
     def outdate(self) -> None:
         if self._owners:
             self._timer.start()

@@ -11,6 +11,7 @@ from napari.layers import Labels
 
 from napari_ltms.gui.layers.lazy import PlacedFrames
 from napari_ltms.gui.layers.placement import Placement, frame_shape, slider_indices, time_axis
+from napari_ltms.gui.napari_private import current_view, painted_box
 from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.progress import Job
 from napari_ltms.project.opening import new_project
@@ -39,17 +40,17 @@ class EditWatcher:
     def __init__(self, layer: Labels, on_edit: Callable[[range], None]) -> None:
         self._layer = layer
         self._on_edit = on_edit
-        self._view = layer._slice_input
+        self._view = current_view(layer)
         layer.events.labels_update.connect(self._on_dab)
         layer.events.set_data.connect(self._on_redraw)
 
     def _on_dab(self) -> None:
         layer, axis = self._layer, time_axis(self._layer)
-        frames = layer._updated_slice[axis]
+        frames = painted_box(layer)[axis]
         self._on_edit(range(frame_shape(layer)[0])[frames])
 
     def _on_redraw(self) -> None:
-        view, self._view = self._view, self._layer._slice_input
+        view, self._view = self._view, current_view(self._layer)
         if view == self._view:
             self._on_edit(range(frame_shape(self._layer)[0]))
 

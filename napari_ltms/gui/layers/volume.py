@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from napari_ltms.gui.jobs import JobRunner, describe_progress
 from napari_ltms.gui.layers.flow import is_flow_layer
-from napari_ltms.gui.layers.lazy import as_view, is_lazy, shows_time
+from napari_ltms.gui.layers.lazy import as_view, is_lazy
 from napari_ltms.gui.layers.placement import Placement, frame_shape
+from napari_ltms.gui.napari_private import shows_time
 from napari_ltms.progress import Job, Progress
 
 MOST_FRAMES = 200

@@ -72,14 +72,13 @@ class ReviewDock(LiveDock):
         }
         self._lay_out()
         for action, shortcut in SHORTCUTS.items():
-            act = partial(_on_key, workspace, action)
-            workspace.viewer.bind_key(shortcut.key.replace("+", "-"), act, overwrite=True)
+            workspace.keys.bind(shortcut.key, partial(_on_key, workspace, action))
         self.scores.scored.connect(self._show_scores)
         self.scores.progressed.connect(self._show_checking)
         self.clicks.changed.connect(self._show_state)
         workspace.document_changed.connect(self._start_afresh)
         workspace.labels_changed.connect(self._on_edit)
-        workspace.said.connect(self._show_state)
+        workspace.message_changed.connect(self._show_state)
         workspace.jobs.busy_changed.connect(self._follow_job)
         workspace.chosen_changed.connect(self._show_state)
         workspace.frame_changed.connect(self._follow_slider)
@@ -130,7 +129,7 @@ class ReviewDock(LiveDock):
 
     def _on_edit(self, frames: Sequence[int]) -> None:
         if frames:
-            self.keyframes.is_spread = False
+            self.keyframes.is_propagated = False
         self.invalidate()
 
     def _follow_job(self) -> None:
@@ -155,7 +154,7 @@ class ReviewDock(LiveDock):
 
     def _start_afresh(self) -> None:
         self.scores.forget()
-        self.keyframes.is_spread = False
+        self.keyframes.is_propagated = False
         self._read_project()
         self.invalidate()
 
@@ -175,7 +174,7 @@ class ReviewDock(LiveDock):
         no_mask = "Click an object first." if clicks.mask is None else None
         missing = self.keyframes.missing(self._keyframes)
         missing |= {"click": no_video, "add": no_mask, "replace": no_mask}
-        step = "propagate" if self._keyframes and not self.keyframes.is_spread else "jump"
+        step = "propagate" if self._keyframes and not self.keyframes.is_propagated else "jump"
         for action, button in self.buttons.items():
             button.set_missing(None if action == "help" else no_project or missing.get(action))
             button.set_next(action == ("add" if clicks.is_on else step))
@@ -222,6 +221,6 @@ class ReviewDock(LiveDock):
         self.workspace.say(f"Paint or click the new object; its id is {layer.selected_label}.")
 
 
-def _on_key(workspace: Workspace, action: str, _: Viewer) -> None:
+def _on_key(workspace: Workspace, action: str) -> None:
     # The dock that bound the key may have been closed since.
     workspace.open_dock("Review").press(action)

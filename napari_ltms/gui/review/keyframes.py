@@ -1,4 +1,4 @@
-"""Confirming frames, and spreading the keyframes through the video."""
+"""Confirming frames, and propagating the keyframes through the video."""
 
 from collections.abc import Collection
 from functools import partial
@@ -37,7 +37,7 @@ _TIPS = frozendict(
 class KeyframePanel:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.is_spread = False
+        self.is_propagated = False
         """Whether Propagate has run since the last edit."""
         self.buttons = {
             action: Button(text, with_key(_TIPS[action], action), on_click)
@@ -90,7 +90,7 @@ class KeyframePanel:
         assert workspace.project
         with workspace.errors_shown():
             workspace.project.release(workspace.frame)
-            workspace.say(f"Frame {workspace.frame} is a guess again.")
+            workspace.say(f"Frame {workspace.frame} is no longer a keyframe.")
 
     def _propagate(self) -> None:
         workspace = self._workspace
@@ -113,7 +113,7 @@ class KeyframePanel:
             workspace.run("Propagate", partial(_propagate, project, clip, settings), self._finish)
 
     def _finish(self, _: None) -> None:
-        self.is_spread = True
+        self.is_propagated = True
         self._workspace.say("Propagated. Fix another frame, or export in the Segment tab.")
 
 

@@ -22,7 +22,7 @@ SHORTCUTS = frozendict(
         "clear": Shortcut("Q", "Clear the clicks"),
         "confirm": Shortcut("C", "Confirm this frame"),
         "confirm_objects": Shortcut("Shift+C", "Confirm the chosen objects in this frame"),
-        "release": Shortcut("U", "Make this keyframe a guess again"),
+        "release": Shortcut("U", "Release this keyframe"),
         "propagate": Shortcut("G", "Propagate the corrections"),
         "help": Shortcut("H", "Show this list"),
     }

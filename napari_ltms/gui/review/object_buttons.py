@@ -71,9 +71,11 @@ class ObjectButtons:
 
     def _run(self, title: str, edit: Callable[..., Any], *arguments: object) -> None:
         workspace = self._workspace
+        document = workspace.document
 
         def report(new_id: int | None) -> None:
-            workspace.choose([*chosen_objects(workspace), *([new_id] if new_id else [])])
+            if workspace.document is document:
+                workspace.choose([*chosen_objects(workspace), *([new_id] if new_id else [])])
             workspace.say(f"{title}: done. Ctrl+Z undoes it.")
 
         workspace.run(title, partial(edit, workspace.project, *arguments), report)

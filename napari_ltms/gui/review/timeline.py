@@ -124,7 +124,7 @@ class Timeline(QWidget):
         painter.setPen(ink)
         corners = ((-1, 0), (0, -1), (1, 0), (0, 1))
         diamond = QPolygonF([QPointF(x * _MARKER, y * _MARKER) for x, y in corners])
-        marks = {round(self.x_of(frame + 0.5)): said for frame, said in self._keyframes.items()}
+        marks = {round(self.x_of(frame + 0.5)): kind for frame, kind in self._keyframes.items()}
         for x, strength in marks.items():
             painter.setBrush(ink if strength == Strength.CONFIRMED else Qt.GlobalColor.transparent)
             painter.drawPolygon(diamond.translated(x, _DOUBT + _KEYS / 2))

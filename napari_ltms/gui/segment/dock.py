@@ -16,7 +16,7 @@ from napari_ltms.gui.projects import start_project, use_clip
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.segment.adapt import AdaptPanel
 from napari_ltms.gui.segment.files import FilesPanel
-from napari_ltms.gui.segment.inputs import Inputs
+from napari_ltms.gui.segment.inputs import InputsPanel
 from napari_ltms.gui.segment.options import Options
 from napari_ltms.gui.segment.views import ViewsPanel
 from napari_ltms.gui.status import JobStatus
@@ -58,11 +58,11 @@ class SegmentDock(LiveDock):
         tip = "Open a video, flow or project, or a folder of frames or flows."
         self.open_button = MenuButton("Open", tip)
         offer_paths(self.open_button, "Open", partial(open_path, workspace))
-        self.inputs = Inputs(workspace, self.open_button, self.options.quality)
+        self.inputs = InputsPanel(workspace, self.open_button, self.options.quality)
         self.segment_button = Button("Segment", "Find what moves, and mask it.", self.segment)
         self.refine_button = Button(
             "Refine",
-            "Sharpen the masks with pretrained models, which are downloaded on first use. "
+            "Improve the outlines with pretrained models, which are downloaded on first use. "
             "What you drew or confirmed stays.",
             self.refine,
         )
@@ -91,7 +91,6 @@ class SegmentDock(LiveDock):
         workspace.settings = self.options.segment_settings
         self.adapt.adapted.connect(self._use_weights)
         self.inputs.changed.connect(self.refresh)
-        self.inputs.video.activated.connect(self._take_own_document)
         workspace.labels_changed.connect(self.postpone)
         workspace.jobs.busy_changed.connect(self.refresh)
         workspace.document_changed.connect(self._follow_document)
@@ -127,10 +126,6 @@ class SegmentDock(LiveDock):
             if source and document and document.project and document.source_layer is source:
                 return document
         return None
-
-    def _take_own_document(self) -> None:
-        if document := self._own_document():
-            self.workspace.viewer.layers.selection.active = document.layer
 
     def _clip(self) -> Clip:
         return self.inputs.clip(self.options.flow_settings(), self.options.device.value)

@@ -1,5 +1,7 @@
 """Choosing what to segment: the layers, the channel and plane, the frames and the region."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from napari.layers import Image, Layer, Shapes
@@ -16,7 +18,7 @@ from napari_ltms.gui.layers.video import (
     picked_indices,
     video_placement,
 )
-from napari_ltms.gui.pairing import fits, show_apart
+from napari_ltms.gui.pairing import fits
 from napari_ltms.gui.widgets import Button, Choice, FrameRange, form, lay_out, row, spin_box
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.io.video import Video
@@ -24,14 +26,14 @@ from napari_ltms.settings import FlowSettings, Polygon
 from napari_ltms.video.clip import Clip
 
 
-class Inputs(QWidget):
+class InputsPanel(QWidget):
     changed = Signal()
 
     def __init__(self, workspace: Workspace, open_button: Button, quality: QWidget) -> None:
         super().__init__()
         self._workspace = workspace
         self._video: Video | None = None
-        self._shown: Image | None = None
+        self._following = False
         self.video = Choice("The video: any Image layer with a time axis.")
         self.flow = Choice("Estimate the flow from the video, or use a flow layer that you opened.")
         self.channel = spin_box("The channel in which to look for motion, counted from 0.")
@@ -58,7 +60,8 @@ class Inputs(QWidget):
         self.flow.currentIndexChanged.connect(self._on_source_changed)
         for box in (self.channel, self.plane):
             box.valueChanged.connect(self._on_slice_chosen)
-        self._list_layers()
+        with self._following_workspace():
+            self._list_layers()
         self._follow_document()
 
     @property
@@ -83,17 +86,29 @@ class Inputs(QWidget):
     def roi(self) -> tuple[Polygon, ...]:
         return polygons(self.region.value, self.source) if self.region.value else ()
 
+    @contextmanager
+    def _following_workspace(self) -> Iterator[None]:
+        """The choices that are made meanwhile, or passed on the way, are not the user's."""
+        before, self._following = self._following, True
+        try:
+            yield
+        finally:
+            self._following = before
+
     def _on_inserted(self, event: Any) -> None:
         layer: Layer = event.value
-        if is_video_layer(layer) and self.video.value:
-            self.flow.value = None  # that flow was the other video's
-        self._list_layers()
-        if is_video_layer(layer):
-            self.video.value = layer
-        elif is_imported_flow(layer):
-            if not fits(layer, self.video.value):
-                self.video.value = None
-            self.flow.value = layer
+        with self._following_workspace():
+            if layer is self._workspace.source and self.video.value not in (None, layer):
+                self.flow.value = None  # that flow was the other video's
+            self._list_layers()
+            if layer is self._workspace.source and is_video_layer(layer):
+                self.video.value = layer
+        if is_imported_flow(layer):
+            with self._following_workspace():
+                if not fits(layer, self.video.value):
+                    self.video.value = None
+                self.flow.value = layer
+            self._on_source_changed()
 
     def _list_layers(self) -> None:
         layers = self._workspace.viewer.layers[::-1]
@@ -106,10 +121,11 @@ class Inputs(QWidget):
 
     def _follow_document(self) -> None:
         document = self._workspace.document
-        if document and (document.video_layer or document.flow_layer):
-            self.video.value = document.video_layer
-            self.flow.value = document.flow_layer
-        self._on_source_changed()
+        with self._following_workspace():
+            if document and document.source_layer:
+                self.video.value = document.video_layer
+                self.flow.value = document.flow_layer
+            self._on_source_changed()
 
     def _on_video_chosen(self) -> None:
         layer, self._video = self.video.value, None
@@ -139,9 +155,8 @@ class Inputs(QWidget):
                 move_sliders(self._workspace.viewer, layer, picked_indices(layer, self._video))
 
     def _on_source_changed(self) -> None:
-        source, before = self.source, self._shown
+        source = self.source
         self.frames.set_length(frame_shape(source)[0] if source else 0)
-        self._shown = source
-        if source and before and source is not before:
-            show_apart(self._workspace.viewer, source)
+        if source and not self._following:
+            self._workspace.show_source(source)
         self.changed.emit()

@@ -11,6 +11,7 @@ from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.project.project import Project
 from tests.gui.driving import drag
+from tests.project.editing import write
 
 SHAPE = (5, 40, 60)
 
@@ -74,13 +75,39 @@ def test_a_stroke_asserts_pixels_that_had_its_label_already(layer):
     assert not asserted[20:].any()
 
 
-def test_an_abandoned_lasso_leaves_nothing(layer):
-    drag(layer, [(2, 30, 5)])
-    before = np.array(layer.data)
+def start_lasso(layer):
     layer._begin_stroke()
     layer._draw(1, np.array([2, 5, 5]), np.array([2, 5, 30]))
+    layer.refresh()
+    assert layer._slice.image.raw[5, 20] == 1
+
+
+@pytest.mark.parametrize("label_under_it", [0, 1])
+def test_an_abandoned_lasso_leaves_nothing_and_takes_nothing(layer, label_under_it):
+    project = layer.project
+    masks = np.zeros(SHAPE, np.uint16)
+    masks[2, :20] = label_under_it
+    masks[3] = 2
+    write(project, masks)
+    start_lasso(layer)
+    masks[4] = 3
+    write(project, masks)  # a job ends meanwhile
     layer._abort_stroke()
-    np.testing.assert_array_equal(layer.project.labels, before)
+    np.testing.assert_array_equal(project.labels, masks)
+    np.testing.assert_array_equal(layer._slice.image.raw, masks[2])
+    assert not project.keyframes()
+    assert project.redo() is None
+
+
+def test_a_closed_lasso_is_one_step_whatever_came_in_between(layer):
+    start_lasso(layer)
+    layer.project.confirm(0)
+    layer.paint_polygon([(2, 5, 5), (2, 5, 30), (2, 30, 30)], 1)
+    layer._commit_stroke()
+    assert layer.project.labels[2, 4, 10] == layer.project.labels[2, 15, 25] == 1
+    layer.undo()
+    assert list(layer.project.keyframes()) == [0]
+    assert not layer.project.labels[2].any()
 
 
 def test_a_dab_paints_only_its_own_frame(model, layer):

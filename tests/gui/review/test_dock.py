@@ -44,7 +44,7 @@ def click_row(qtbot, review, row, modifier=Qt.KeyboardModifier.NoModifier):
     qtbot.mouseClick(review.table.viewport(), Qt.MouseButton.LeftButton, modifier, place)
 
 
-def test_without_masks_every_key_says_what_to_do_and_the_dock_fits(workspace, press):
+def test_without_masks_every_key_says_what_to_do_and_the_dock_fits(workspace, dock, press):
     review = workspace.open_dock("Review")
     for key in "jscgaru,.o":
         press(key)
@@ -52,6 +52,23 @@ def test_without_masks_every_key_says_what_to_do_and_the_dock_fits(workspace, pr
     assert review.minimumSizeHint().height() < 600
     assert review.minimumSizeHint().width() < 360
     assert set(review.buttons) <= set(SHORTCUTS)
+
+
+def test_keys_reach_only_our_own_layers(workspace, review, masks, press):
+    viewer, project, theirs = workspace.viewer, workspace.project, []
+    control = Qt.KeyboardModifier.ControlModifier
+    for key in ("Control+Z", "J"):
+        viewer.bind_key(
+            key, lambda _, key=key: theirs.append(key)
+        )  # this raises if we have taken the key
+    viewer.add_image(np.zeros(SIZE))
+    press("z", modifier=control)
+    press("j")
+    assert (theirs, len(project.objects)) == (["Control+Z", "J"], 2)
+    viewer.layers.selection.active = workspace.source
+    press("z", modifier=control)
+    press("c")
+    assert (len(theirs), len(project.objects), project.keyframes()) == (2, 0, {})
 
 
 def test_the_table_follows_and_edits_the_objects(qtbot, workspace, review, masks, press):

@@ -10,6 +10,7 @@ from napari_ltms.progress import Progress
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from tests.gui.driving import FRAMES, answer_dialogs, drag, settle, square_masks
+from tests.project.editing import write
 
 
 @pytest.fixture
@@ -66,6 +67,26 @@ def test_masks_appear_and_can_be_painted_before_cancel(workspace, dock, endless,
     assert (layer.get_value((0, 10, 10)), layer.get_value((0, 19, 17))) == (0, 1)
     assert dock.status.message.text() == "Segment was cancelled."
     assert dock.segment_button.isEnabled()
+
+
+def test_a_job_that_ends_before_it_can_be_cancelled_is_reported_as_done(
+    workspace, dock, monkeypatch
+):
+    committed, cancelled = threading.Event(), threading.Event()
+
+    def segment(project, clip, settings):
+        yield Progress("Segmenting", 0, 1)
+        write(project, square_masks())
+        committed.set()
+        cancelled.wait()
+
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
+    dock.segment_button.click()
+    assert committed.wait(30)
+    dock.status.cancel.click()
+    cancelled.set()
+    settle(workspace)
+    assert dock.status.message.text() == "Done: 1 object."
 
 
 def test_closing_the_window_in_mid_run_keeps_what_was_done(

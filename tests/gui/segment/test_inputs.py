@@ -1,9 +1,10 @@
 import dask.array as da
 import numpy as np
+import pytest
 import tifffile
 
 from tests.footage import moving_frames, write_movie
-from tests.gui.driving import drag, settle
+from tests.gui.driving import FRAMES, SIZE, drag, settle
 
 STACK = np.random.default_rng(0).integers(0, 4000, (6, 3, 40, 50), np.uint16)
 
@@ -54,15 +55,28 @@ def test_a_project_made_from_an_array_finds_it_again(workspace, tmp_path):
     assert workspace.document.layer.translate.tolist() == [0, 5, 6]
 
 
-def test_another_video_hides_the_first_until_that_is_chosen_again(workspace, dock, tmp_path):
+@pytest.mark.parametrize("frames", [5, FRAMES])
+def test_only_the_masks_of_the_video_on_screen_can_be_edited(workspace, dock, tmp_path, frames):
     first, viewer = dock.ensure_project(), workspace.viewer
-    viewer.open(write_movie(tmp_path / "b.mp4", moving_frames(5)), plugin="napari-ltms")
-    dock.ensure_project()
-    assert [layer.visible for layer in viewer.layers] == [False, False, True, True]
+    review = workspace.open_dock("Review")
+    movie = write_movie(tmp_path / "b.mp4", moving_frames(frames, SIZE))
+    (second,) = viewer.open(movie, plugin="napari-ltms")
+    review.press("confirm")
+    assert (workspace.document, first.layer.visible) == (None, False)
+    assert not first.project.keyframes()
+
     dock.inputs.video.value = first.video_layer
-    dock.inputs.video.activated.emit(dock.inputs.video.currentIndex())
-    assert [layer.visible for layer in viewer.layers] == [True, True, False, False]
+    assert [layer.visible for layer in viewer.layers] == [True, True, False]
     assert workspace.document is first
+    viewer.layers.selection.active = first.layer
+    dock.inputs.video.value = second
+    assert (workspace.document, viewer.layers.selection.active) == (None, second)
+
+    dock.ensure_project()
+    assert [layer.visible for layer in viewer.layers[1:]] == [False, True, True]
+    viewer.layers.selection.active = first.layer
+    assert [layer.visible for layer in viewer.layers] == [True, True, False, False]
+    assert dock.inputs.video.value is first.video_layer
 
 
 def test_shapes_become_a_region_in_the_videos_pixels(workspace):
