@@ -13,7 +13,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 READERS_FOLDER, READERS_PYTHON = "readers", "3.14"
 """The environment of tests/checkers/readers.txt, inside ours. Those libraries refuse 3.15."""
@@ -27,8 +26,13 @@ WINDOW_PACKAGES = [
 """What Qt and OpenGL need on Debian and Ubuntu."""
 
 VIRTUAL_SCREEN = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
-TESTS_WITH_QT = ["tests/gui", "tests/test_install.py"]
+TESTS_WITH_QT = [
+    "tests/install/test_install.py::test_a_script_segments_the_sample_offline",
+    "tests/gui",
+]
 """A full run repeats these with the other Qt binding."""
+MOST_TEST_PROCESSES = 4
+"""Each holds torch, napari and a model, about 3 GB."""
 
 
 def program(name: str, environment: Path = ENVIRONMENT) -> Path:
@@ -52,41 +56,68 @@ def install_system_packages(packages: list[str]) -> None:
         run(*apt, "install", "-y", "-qq", "--no-upgrade", *packages)
 
 
+def prepare_environment(folder: Path) -> None:
+    """Make the environment, or make it anew if its Python is too old or no longer runs."""
+    check = "import pip, sys; sys.exit(sys.version_info < (3, 15))"
+    python = shutil.which(program("python", folder))
+    if python and subprocess.run([python, "-c", check], capture_output=True).returncode == 0:
+        return
+    print(f"Making {folder} with Python {sys.version.split()[0]}", flush=True)
+    # Only what is surely an environment is emptied. A copy of a conda-built Python, unlike
+    # a link to it, loses its way to its own libraries.
+    is_environment = (folder / "pyvenv.cfg").is_file()
+    venv.create(folder, clear=is_environment, symlinks=os.name != "nt", with_pip=True)
+
+
 def install(extras: str) -> None:
-    if not shutil.which("pip", path=PROGRAMS):
-        venv.create(ENVIRONMENT, with_pip=True, upgrade_deps=True)
-    run(PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+    prepare_environment(ENVIRONMENT)
+    # uv installs these gigabytes several times as fast as pip.
+    run(program("python"), "-m", "pip", "install", "--quiet", "uv>=0.14")
+    wheels_only = ["--only-binary", ":all:", "--no-binary", "napari-ltms"]
+    uv_install(ENVIRONMENT, *wheels_only, "--editable", f".[{extras}]")
+
+
+def uv_install(environment: Path, *arguments: str | Path) -> None:
+    run(program("uv"), "pip", "install", "--python", environment, *arguments)
 
 
 def install_checkers() -> None:
     """Other projects' code, which the tests compare ours with."""
     lists, readers, uv = ROOT / "tests" / "checkers", ENVIRONMENT / READERS_FOLDER, program("uv")
-    run(program("python"), "-m", "pip", "install", "-q", "--no-deps", "-r", lists / "scorers.txt")
+    uv_install(ENVIRONMENT, "--quiet", "--no-deps", "-r", lists / "scorers.txt")
     # uv finds that Python on the machine, or else downloads it.
     run(uv, "venv", "-q", "--allow-existing", "--no-project", "--python", READERS_PYTHON, readers)
-    run(uv, "pip", "install", "-q", "--python", readers, "-r", lists / "readers.txt")
+    uv_install(readers, "--quiet", "-r", lists / "readers.txt")
 
 
 def demo() -> None:
     install_system_packages(WINDOW_PACKAGES)
     install("pyqt6")
-    run(PROGRAMS / "ltms", "demo")
+    run(program("ltms"), "demo")
+
+
+def run_tests(binding: str, *arguments: str, **variables: str) -> None:
+    screen = VIRTUAL_SCREEN if shutil.which("xvfb-run") else []
+    pytest = [*screen, program("python"), "-m", "pytest", "-q"]
+    run(*pytest, *arguments, QT_API=binding, PYTEST_QT_API=binding, **variables)
 
 
 def test(arguments: list[str]) -> None:
     install_system_packages([*WINDOW_PACKAGES, "xvfb", "xauth", "git"])
     install("pyqt6,pyside6,test")
     install_checkers()
-    run(PROGRAMS / "ruff", "check")
-    run(PROGRAMS / "ruff", "format", "--check")
-    run(PROGRAMS / "mypy")
-    run(PROGRAMS / "lint-imports")
-    run(PROGRAMS / "npe2", "validate", "napari_ltms/napari.yaml")
-    screen = VIRTUAL_SCREEN if shutil.which("xvfb-run") else []
-    pytest = [*screen, PROGRAMS / "python", "-m", "pytest", "-q"]
-    run(*pytest, *arguments, QT_API="pyqt6", PYTEST_QT_API="pyqt6")
-    if not arguments:
-        run(*pytest, *TESTS_WITH_QT, QT_API="pyside6", PYTEST_QT_API="pyside6")
+    run(program("ruff"), "check")
+    run(program("ruff"), "format", "--check")
+    run(program("mypy"))
+    run(program("lint-imports"))
+    run(program("npe2"), "validate", "napari_ltms/napari.yaml")
+    if arguments:
+        run_tests("pyqt6", *arguments)
+        return
+    processes = min(os.process_cpu_count() or 1, MOST_TEST_PROCESSES)
+    parallel = [f"--numprocesses={processes}", "--dist=worksteal"]
+    run_tests("pyqt6", *parallel, OMP_NUM_THREADS="1")
+    run_tests("pyside6", *parallel, *TESTS_WITH_QT, OMP_NUM_THREADS="1")
 
 
 if __name__ == "__main__":

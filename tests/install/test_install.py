@@ -20,47 +20,25 @@ import pytest
 from packaging.requirements import Requirement
 from qtpy import API_NAME
 
-ROOT = Path(__file__).parents[1]
+from bootstrap import program
+
+ROOT = Path(__file__).parents[2]
 QT_EXTRA = API_NAME.lower()
 
-SEGMENT_THE_SAMPLE = """
-import json, socket, sys
-
-def refuse_network(event, arguments):
-    remote = event == "socket.connect" and arguments[0].family in (socket.AF_INET, socket.AF_INET6)
-    if remote or event == "socket.getaddrinfo":
-        attempts.append(repr(arguments))
-        raise OSError("no network")
-
-attempts = []
-sys.addaudithook(refuse_network)
-
-import napari, napari_ltms, qtpy
-from qtpy.QtCore import QEventLoop
+SCRIPT = """
+import napari
 
 viewer = napari.Viewer()
-menu = viewer.window.plugins_menu
-menu.aboutToShow.emit()
-(video,) = viewer.open_sample("napari-ltms", "lawn")
-_, dock = viewer.window.add_plugin_dock_widget("napari-ltms", "Segment")
-dock.segment()
-while dock.workspace.jobs.busy:
-    QEventLoop().processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-print(json.dumps({
-    "package": napari_ltms.__file__,
-    "binding": qtpy.API_NAME,
-    "menu": [action.text() for action in menu.actions()],
-    "labels": sorted(set(viewer.layers[-1].data[len(video.data) - 1].ravel().tolist())),
-    "attempts": attempts,
-}))
-viewer.close()
+viewer.open_sample("napari-ltms", "lawn")
+viewer.window.add_plugin_dock_widget("napari-ltms", "Segment")[1].segment()
+napari.run()
 """
 
 
 def run(*command, cwd, **variables):
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(
-        command, cwd=cwd, env=inherited | variables, capture_output=True, text=True, timeout=600
+        command, cwd=cwd, env=inherited | variables, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -110,45 +88,64 @@ def wheel(repository):
     return next(repository.glob("dist/*.whl"))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_napari_lists_the_plugin_and_segments_its_sample_offline(request, tmp_path, source):
-    home = tmp_path / "environment"
-    venv.create(home, symlinks=True)
-    paths = sysconfig.get_paths("venv", vars={"base": home, "platbase": home})
-    site, python, ltms = (
-        Path(paths["purelib"]),
-        *(Path(paths["scripts"], n) for n in ("python", "ltms")),
-    )
+def install(url, home):
+    """Make an environment with the package in it."""
+    # With a copy of a conda-built Python, Qt loads the system's libexpat in place of Python's.
+    venv.create(home, symlinks=sys.platform == "darwin")
+    site = Path(sysconfig.get_path("purelib", "venv", vars={"base": home, "platbase": home}))
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
     declared = setup["options"]["install_requires"].split()
     link_requirements([*declared, setup["options.extras_require"][QT_EXTRA], "setuptools"], site)
-
-    if source == "wheel":
-        url = request.getfixturevalue("wheel").as_uri()
-    else:
-        # Older pips take a URL without a host for a path.
-        url = (
-            request.getfixturevalue("repository")
-            .as_uri()
-            .replace("file://", "git+file://localhost")
-        )
-    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
-    run(
-        *pip, "--no-index", "--no-build-isolation", f"napari-ltms[{QT_EXTRA}] @ {url}", cwd=tmp_path
-    )
-
+    pip = [sys.executable, "-m", "pip", "--python", program("python", home), "install"]
+    offline = ["--no-compile", "--no-index", "--no-build-isolation"]
+    run(*pip, *offline, f"napari-ltms[{QT_EXTRA}] @ {url}", cwd=home)
     modules = {path.relative_to(ROOT) for path in (ROOT / "napari_ltms").rglob("*.py")}
     assert modules <= {path.relative_to(site) for path in (site / "napari_ltms").rglob("*.py")}
-    assert "segment" in run(ltms, "--help", cwd=tmp_path)
-    run(python, "-m", "npe2", "validate", "napari-ltms", cwd=tmp_path)
-    folders = {f"XDG_{kind}_HOME": str(tmp_path / kind) for kind in ("CACHE", "CONFIG", "DATA")}
-    seen = json.loads(run(python, "-c", SEGMENT_THE_SAMPLE, cwd=tmp_path, **folders))
-    assert Path(seen["package"]).is_relative_to(site)
+    return home
+
+
+@pytest.fixture(scope="module")
+def from_wheel(wheel, tmp_path_factory):
+    return install(wheel.as_uri(), tmp_path_factory.mktemp("environment"))
+
+
+@pytest.fixture(scope="module")
+def from_git(repository, tmp_path_factory):
+    # Older pips take a URL without a host for a path.
+    url = repository.as_uri().replace("file://", "git+file://localhost")
+    return install(url, tmp_path_factory.mktemp("environment"))
+
+
+def open_window(home, name, *arguments):
+    """What a program's window holds once its work is done. pytest's own imports hide crashes."""
+    folders = {f"XDG_{kind}_HOME": str(home / kind) for kind in ("CACHE", "CONFIG", "DATA")}
+    watcher = {"PYTHONPATH": str(Path(__file__).parent)}
+    printed = run(program(name, home), *arguments, cwd=home, **folders, **watcher)
+    seen = json.loads(printed.splitlines()[-1])
+    assert Path(seen["package"]).is_relative_to(home)
     assert seen["binding"] == API_NAME
     assert "LT-MS motion segmentation" in seen["menu"]
-    assert seen["labels"] == [0, 1, 2, 3]
-    assert seen["attempts"] == []
+    assert seen["expat_before_qt"] or sys.platform != "linux"
+    assert seen["network"] == []
+    return seen
+
+
+def test_a_script_segments_the_sample_offline(from_wheel):
+    assert len(open_window(from_wheel, "python", "-c", SCRIPT)["labels"]) == 4
+
+
+def test_the_demo_runs_when_installed_from_git(from_git):
+    assert len(open_window(from_git, "ltms", "demo")["labels"]) == 4
+
+
+def test_view_opens_a_video(from_wheel):
+    seen = open_window(from_wheel, "ltms", "view", ROOT / "sample_data" / "lawn.mp4")
+    assert seen["layers"] == ["lawn"]
+
+
+def test_plain_napari_opens_the_docks(from_wheel):
+    assert open_window(from_wheel, "python", "-m", "napari")["layers"] == []
 
 
 def test_the_wheel_has_what_the_napari_hub_lists(wheel):
