@@ -64,7 +64,7 @@ contributions:
         "*.mts", "*.m2ts", "*.ts", "*.wmv", "*.flv", "*.ogv", "*.3gp", "*.h264",
         "*.hevc", "*.mxf", "*.dv", "*.y4m", "*.mjpeg", "*.mjpg", "*.apng",
         "*.tif", "*.tiff",
-        "*.flo", "*.pfm", "*.npy", "*.npz", "*flow*.png",
+        "*.flo", "*.pfm", "*.npy", "*.npz", "flow.png", "*[-_.]flow.png", "flow[-_0-9]*.png",
       ]
 
   # A plain .tif is left to napari's own writer.

@@ -4,9 +4,7 @@ napari's workers swallow RuntimeErrors, which torch raises for most things, and 
 cancelled generator. So this uses a plain thread.
 """
 
-import ctypes
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -16,6 +14,7 @@ from typing import Any
 from qtpy.QtCore import QObject, Qt, Signal
 
 from napari_ltms.errors import LtmsError, describe_error
+from napari_ltms.gui.mesa import load_triton_apart_from_mesa
 from napari_ltms.progress import Progress, finish
 
 _PROGRESS_INTERVAL = 0.8
@@ -47,15 +46,6 @@ def describe_progress(progress: Progress) -> str:
 def per_mille(progress: Progress) -> int:
     """For a progress bar. Totals can be bytes of a download, which overflow its integers."""
     return 1000 * progress.done // max(progress.total, 1)
-
-
-def _keep_triton_from_mesa() -> None:
-    """Torch imports Triton if it can, and that crashes a process in which Mesa has loaded LLVM.
-
-    Nothing here compiles kernels, so Triton is made to look absent.
-    """
-    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
-        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 class JobRunner(QObject):
@@ -119,7 +109,7 @@ class JobRunner(QObject):
 
     def _start_waiting(self) -> None:
         assert self._waiting
-        _keep_triton_from_mesa()
+        load_triton_apart_from_mesa()
         run, self._waiting = self._waiting, None
         thread = threading.Thread(target=self._work, args=(run,), name="ltms-job", daemon=True)
         self._running = run, thread

@@ -6,6 +6,7 @@ from typing import Any
 
 import napari
 from napari.layers import Layer
+from napari.utils.notifications import show_warning
 
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.layers.flow import imported_flow_data
@@ -20,9 +21,25 @@ _NO_LAYERS = [(None,)]
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
-    """Several files are no video to us: their folder is."""
+    """None for what we cannot open, which leaves the window as it is and the file to others."""
     paths = path if isinstance(path, list) else [path]
-    return (lambda _: _read(Path(paths[0]))) if len(paths) == 1 else None
+    if len(paths) != 1:
+        return None  # Several files are no video to us: their folder is.
+    found = Path(paths[0])
+    if _is_project(found):
+        return lambda _: _read_project(found)
+    try:
+        layer = _source_layer(found)
+    except LtmsError as error:
+        # napari says only that the file was refused, and would take "<b>" in a name for markup.
+        show_warning(describe_error(error).replace("<", "&lt;"))
+        return None
+
+    def read(_: Any) -> list[Any]:
+        ready_workspace()
+        return [layer]
+
+    return read
 
 
 def ready_workspace() -> Workspace | None:
@@ -41,14 +58,18 @@ def ready_workspace() -> Workspace | None:
 def open_path(workspace: Workspace, path: Path) -> None:
     """Open anything that can be dropped, and show a failure as a message."""
     with workspace.errors_shown():
-        for layer in _layers(workspace, path):
+        for layer in open_project(workspace, path) if _is_project(path) else [_source_layer(path)]:
             workspace.viewer.add_layer(layer if isinstance(layer, Layer) else Layer.create(*layer))
 
 
-def _read(path: Path) -> list[Any]:
+def _is_project(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def _read_project(path: Path) -> list[Any]:
     workspace = ready_workspace()
     try:
-        return _layers(workspace, path) or _NO_LAYERS
+        return open_project(workspace, path) or _NO_LAYERS
     except LtmsError as error:
         # napari says only that the reader failed.
         if workspace:
@@ -56,9 +77,7 @@ def _read(path: Path) -> list[Any]:
         raise
 
 
-def _layers(workspace: Workspace | None, path: Path) -> list[Any]:
-    if path.suffix.lower() == SUFFIX:
-        return open_project(workspace, path)
+def _source_layer(path: Path) -> Any:
     if is_flow(path) or path.suffix.lower() in (".npy", ".npz"):
-        return [imported_flow_data(open_flow(path))]
-    return [video_data(open_video(path))]
+        return imported_flow_data(open_flow(path))
+    return video_data(open_video(path))

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -91,3 +93,14 @@ def test_close_waits_for_the_job_and_takes_no_more(runner):
     runner.close()
     assert closed.is_set()
     assert not late.is_set()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does torch bring Triton")
+def test_other_plugins_can_import_triton_after_a_job():
+    script = (
+        "import napari; from napari_ltms.gui.jobs import JobRunner\n"
+        "viewer, runner = napari.Viewer(), JobRunner()\n"
+        "runner.start(int); runner.close()\n"
+        "import triton"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

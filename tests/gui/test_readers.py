@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+from napari.utils.notifications import notification_manager
 from napari_ltms.sample_data import SAMPLE_VIDEO
 from npe2 import PluginManifest
 from PIL import Image
 
 import napari_ltms
-from napari_ltms.gui.readers import open_path
+from napari_ltms.gui.readers import get_reader, open_path
 from napari_ltms.io.flow_files import write_flo
 from napari_ltms.io.video import TIFF_SUFFIXES
 from tests.footage import moving_frames
@@ -25,6 +27,23 @@ def test_manifest_is_valid_and_claims_every_kind_of_video():
     movies = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".gif", ".mpg", ".mts", ".wmv", ".flv")
     for suffix in (*movies, ".ogv", *TIFF_SUFFIXES, ".flo", ".ltms"):
         assert any(fnmatch(f"a{suffix}", pattern) for pattern in patterns)
+    for name in ("flower.png", "workflow.png"):
+        assert not any(fnmatch(name, pattern) for pattern in patterns)
+
+
+def test_what_is_no_video_is_left_to_others_and_the_window_as_it_was(viewer, tmp_path):
+    volume = np.zeros((5, 8, 9), np.uint8)
+    tifffile.imwrite(tmp_path / "one.tif", volume[0])
+    tifffile.imwrite(tmp_path / "planes.tif", volume, ome=True, metadata={"axes": "ZYX"})
+    np.save(tmp_path / "volume.npy", volume)
+    Image.fromarray(volume[0]).save(tmp_path / "flow.png")
+    (tmp_path / "papers").mkdir()
+    viewer.dims.ndisplay = 3
+    for path in [*tmp_path.iterdir(), tmp_path / "absent.mp4"]:
+        assert get_reader(str(path)) is None
+        assert notification_manager.records.pop().message.startswith(str(path))
+    assert viewer.dims.ndisplay == 3
+    assert not viewer.window.dock_widgets
 
 
 def test_a_folder_of_frames_opens_on_its_first_frame_beside_the_dock(viewer, tmp_path):
