@@ -77,21 +77,25 @@ def load_model(kind: Any, folder: Path, device: torch.device, **options: Any) ->
 
 
 def _download(name: str) -> Job[Path]:
-    received = size = 0
+    size = 0
+    meters: list[tqdm] = []
 
     class Meter(tqdm):
+        """A file may have two bars, for bytes received and bytes written. Either may lead."""
+
         def __init__(self, *args: Any, **options: Any) -> None:
-            nonlocal received, size
-            received, size = options.get("initial", 0), options.get("total") or 0
+            nonlocal size
             super().__init__(disable=True)
+            self.n, size = options.get("initial", 0), options.get("total") or size
+            meters.append(self)
 
         def update(self, count: float | None = 1) -> None:
-            nonlocal received
-            received += int(count or 0)
+            self.n += count or 0
 
     def download() -> None:
         try:
             for file in (CONFIG, WEIGHTS):
+                meters.clear()
                 path = huggingface_hub.hf_hub_download(name, file, tqdm_class=Meter)
             result.set_result(Path(path).parent)
         except Exception as error:
@@ -106,6 +110,7 @@ def _download(name: str) -> Job[Path]:
         except TimeoutError:
             if result.done():
                 raise _offline(name) from None
+            received = int(min(max([0, *(meter.n for meter in meters)]), size))
             total = -(-size // MEGABYTE)
             stage = f"Downloading {name} ({total} MB)" if total > 1 else f"Downloading {name}"
             yield Progress(stage, received // MEGABYTE, max(total, 1))
