@@ -1,6 +1,7 @@
 """Choosing where torch computes, in which precision, and how much at once."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 
@@ -20,16 +21,43 @@ def available_devices() -> list[str]:
 
 
 def choose_device(name: str = "auto") -> torch.device:
+    """The named device. `auto` is the fastest that works, with a warning if that is no GPU."""
     devices = available_devices()
-    wanted = {"auto": devices[0], "cuda": "cuda:0"}.get(name.lower(), name.lower())
+    if name.lower() == "auto":
+        return _first_that_works(devices)
+    wanted = "cuda:0" if name.lower() == "cuda" else name.lower()
     if wanted not in devices:
         raise LtmsError(f"Device '{name}' is not available. Choose from: {', '.join(devices)}.")
+    if fault := find_fault(wanted):
+        raise LtmsError(f"Torch cannot run on '{name}' ({fault}). Choose another device.")
     return torch.device(wanted)
+
+
+def find_fault(device: str) -> str | None:
+    """Why torch cannot compute there. It also lists cards that it has no code or driver for."""
+    try:
+        ones = torch.ones(1, 1, 3, 3, device=device)
+        torch.conv2d(ones, ones).item()
+    except Exception as error:
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None
+
+
+def _first_that_works(devices: Sequence[str]) -> torch.device:
+    faults = []
+    for device in devices[:-1]:
+        if (fault := find_fault(device)) is None:
+            return torch.device(device)
+        faults.append(f"{device} ({fault})")
+    if faults:
+        warnings.warn(f"Using the CPU: torch cannot run on {' or '.join(faults)}.", stacklevel=1)
+    return torch.device("cpu")
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     # Without the instructions, bfloat16 is emulated and far slower than float32.
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 

@@ -21,7 +21,8 @@ class FileError(LtmsError):
 
 def is_out_of_memory(error: BaseException) -> bool:
     # Torch's CPU and MPS allocators, and OpenCV's, have no error class for this.
-    signs = ("out of memory", "can't allocate memory", "insufficient memory")
+    # The CPU's says "not enough memory" on Windows, and "can't allocate memory" elsewhere.
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "insufficient memory")
     return isinstance(error, MemoryError) or any(s in str(error).lower() for s in signs)
 
 

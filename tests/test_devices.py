@@ -80,6 +80,27 @@ def test_a_missing_device_is_refused_with_the_choices():
         choose_device("cuda:99")
 
 
+def test_a_gpu_that_is_listed_but_cannot_compute_is_passed_over(monkeypatch):
+    broken = "cuda:99"
+    monkeypatch.setattr(devices, "available_devices", lambda: [broken, "cpu"])
+    with pytest.warns(UserWarning, match=f"Using the CPU: .*{broken}"):
+        assert choose_device() == CPU
+    with pytest.raises(LtmsError, match=f"cannot run on '{broken}'"):
+        choose_device(broken)
+    monkeypatch.setattr(devices, "available_devices", lambda: [broken, "cpu:0", "cpu"])
+    assert choose_device() == torch.device("cpu:0")
+
+
+def test_running_out_of_memory_is_known_in_the_words_of_each_system():
+    with pytest.raises(RuntimeError) as here:
+        torch.empty(2**58)
+    on_windows = RuntimeError(
+        "DefaultCPUAllocator: not enough memory: you tried to allocate 9 bytes."
+    )
+    for error in (here.value, on_windows):
+        assert describe_error(error).startswith("Out of memory.")
+
+
 @pytest.mark.parametrize("job", JOBS)
 def test_no_tensor_is_made_on_the_default_device(tmp_path, job, monkeypatch):
     """A tensor that names no device lands on 'meta' here, and fails where it meets the data."""

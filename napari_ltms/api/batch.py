@@ -1,9 +1,10 @@
 """Segmenting many videos, here or on a dask.distributed cluster with shared storage."""
 
-import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ lazy from distributed import Client, as_completed
 
 from napari_ltms.api.arguments import OnProgress
 from napari_ltms.api.automatic import segment
+from napari_ltms.api.workers import worker_device
 from napari_ltms.errors import FileError, LtmsError, describe_error
 from napari_ltms.io.files import PathLike, absolute
 from napari_ltms.project.opening import open_clip
@@ -56,6 +58,10 @@ class Task:
             return self.failure(describe_error(error))
         return Outcome(self.source, self.output, "done")
 
+    def run_on_worker(self) -> Outcome:
+        with worker_device(self.settings.device) as device:
+            return replace(self, settings=self.settings.model_copy(update={"device": device})).run()
+
     def failure(self, cause: str) -> Outcome:
         named = cause if str(self.source) in cause else f"{self.source}: {cause}"
         return Outcome(self.source, self.output, "failed", named)
@@ -72,14 +78,20 @@ def output_names(sources: Sequence[Path]) -> list[str]:
     """Each video's own name, with its folders and extension where names would clash."""
     stems = [source.name if source.is_dir() else source.stem for source in sources]
     uses = Counter(stem.casefold() for stem in stems)
-    clashing = [
-        s.parent for s, stem in zip(sources, stems, strict=True) if uses[stem.casefold()] > 1
-    ]
-    root = os.path.commonpath(clashing) if clashing else ""
+    clashes = [uses[stem.casefold()] > 1 for stem in stems]
+    folders = [_name_parts(source)[:-1] for source in compress(sources, clashes)]
+    shared = sum(
+        1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
+    )
     return [
-        (stem if uses[stem.casefold()] == 1 else "_".join(source.relative_to(root).parts)) + SUFFIX
-        for source, stem in zip(sources, stems, strict=True)
+        ("_".join(_name_parts(source)[shared:]) if clash else stem) + SUFFIX
+        for source, stem, clash in zip(sources, stems, clashes, strict=True)
     ]
+
+
+def _name_parts(path: Path) -> list[str]:
+    """The drive or network share in plain words, then the folders and the name."""
+    return [*re.findall(r"[\w.-]+", path.drive), *path.relative_to(path.anchor).parts]
 
 
 def segment_many(
@@ -133,7 +145,7 @@ def run_on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
     except (OSError, ValueError) as error:
         raise LtmsError(f"Cannot reach the scheduler at {scheduler} ({error}).") from error
     with client:
-        futures = {client.submit(Task.run, task, pure=False): task for task in tasks}
+        futures = {client.submit(Task.run_on_worker, task, pure=False): task for task in tasks}
         for future in as_completed(futures, loop=client.loop):
             try:
                 yield future.result()

@@ -4,6 +4,7 @@ import io
 import logging
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -54,6 +55,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # tifffile logs about a damaged file before our own line says the same.
     logging.getLogger("tifffile").disabled = True
+    warnings.formatwarning = lambda message, *_, **__: f"ltms: {message}\n"
     # Redirected on Windows, the output has an encoding that lacks the letters of many file names.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

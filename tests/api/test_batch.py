@@ -3,12 +3,14 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from threading import Barrier
 
 import pytest
+from distributed import Client, LocalCluster
 
 import napari_ltms as ltms
-from napari_ltms.api import batch
+from napari_ltms.api import batch, workers
 from napari_ltms.cli.main import run
 from tests.footage import moving_frames, write_movie
 
@@ -35,6 +37,33 @@ def test_videos_of_one_name_get_projects_of_their_own():
     assert batch.output_names(sources) == ["mon_cam.mp4.ltms", "tue_Cam.mp4.ltms", "other.ltms"]
 
 
+def test_videos_of_one_name_may_be_on_different_drives():
+    class OnWindows(PureWindowsPath):
+        def is_dir(self):
+            return False
+
+    sources = map(OnWindows, ["C:/lab/a.mp4", "D:/lab/a.mp4", "//nas/data/a.mp4"])
+    expected = ["C_lab_a.mp4.ltms", "D_lab_a.mp4.ltms", "nas_data_a.mp4.ltms"]
+    assert batch.output_names(list(sources)) == expected
+
+
+def test_tasks_that_run_at_once_on_a_machine_get_different_gpus(tmp_path, monkeypatch):
+    gpus, together = [f"cuda:{index}" for index in range(4)], Barrier(4, timeout=60)
+
+    def name_the_device(task):
+        together.wait()
+        return task.failure(task.settings.device)
+
+    monkeypatch.setattr(workers, "available_devices", lambda: [*gpus, "cpu"])
+    monkeypatch.setattr(workers, "find_fault", lambda _: None)
+    monkeypatch.setattr(batch.Task, "run", name_the_device)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=2, threads_per_worker=2, processes=False, **options) as cluster:
+        videos = [tmp_path / f"{index}.mp4" for index in range(4)]
+        outcomes = ltms.segment_many(videos, tmp_path, scheduler=cluster.scheduler_address)
+        assert sorted(outcome.cause.split()[-1] for outcome in outcomes) == gpus
+
+
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
     monkeypatch.setattr(batch, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unanswered:
@@ -45,8 +74,6 @@ def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
 
 
 def test_a_cluster_finishes_although_a_worker_is_killed(tmp_path):
-    from distributed import Client, LocalCluster
-
     videos = [write_movie(tmp_path / "long.mp4", moving_frames(160)), tmp_path / "absent.mp4"]
     videos.append(write_movie(tmp_path / "short.mp4", moving_frames(6)))
     out = tmp_path / "out"
