@@ -1,6 +1,5 @@
 """What a window is doing in the background, and its latest message."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -35,8 +34,6 @@ class Activity(QObject):
         self.jobs = self.new_runner(reads_documents=False)
         """For what the user waits on. Start such work with `run`."""
         self.jobs.delivers_late = True
-        # A full collection of napari's and torch's objects would stall the window for 0.25 s.
-        self.jobs.busy_changed.connect(lambda busy: gc.freeze() if busy else gc.unfreeze())
         self.jobs.cancelled.connect(lambda: self.say(f"{self.job_title} was cancelled."))
         # By the time of `atexit`, Python refuses the thread pools that jobs use.
         QCoreApplication.instance().aboutToQuit.connect(self.stop_work)
@@ -79,7 +76,6 @@ class Activity(QObject):
         self.stop_work()
         for runner in self._runners:
             runner.close()
-        gc.unfreeze()
 
     def say(self, message: str) -> None:
         self.message = message, False
