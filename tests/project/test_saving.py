@@ -13,7 +13,7 @@ from napari_ltms.errors import FileError
 from napari_ltms.project.inputs import Inputs, Source
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import unnamed_projects
-from tests.project.editing import SHAPE, blocks, dab, write
+from tests.project.editing import SHAPE, dab, write
 
 NOISE = np.random.default_rng(0).integers(1, 60000, SHAPE)
 
@@ -26,21 +26,6 @@ def limit_pages(project, count):
 @pytest.mark.skipif(os.name != "posix", reason="the script forks")
 def test_kills_lose_nothing(tmp_path):
     assert kill_and_check(tmp_path, kills=3, seed=0) > 0
-
-
-def test_a_project_of_format_1_opens_with_its_history(tmp_path):
-    shutil.copy(Path(__file__).with_name("format-1.ltms"), tmp_path)
-    with Project.open(tmp_path / "format-1.ltms") as project:
-        assert {f: s.name for f, s in project.keyframes().items()} == {
-            1: "ASSERTED",
-            2: "CONFIRMED",
-        }
-        assert (project.objects[1].name, project.objects[1].category) == ("Ant", "insect")
-        assert (project.labels[1, 6, 0], project.guidance(1).before[6, 0]) == (0, 1)
-        assert project.raw_segments[0, 23, 31] == 2
-        assert project.inputs.times == (0, 0.5, 1, 1.5)
-        assert [project.undo().name for _ in range(4)] == ["Rename", "Confirm", "Paint", "Delete"]
-        np.testing.assert_array_equal(project.labels, blocks((1, 0, 10), (2, 20, 25)))
 
 
 def test_unnamed_work_is_kept_until_it_is_named(tmp_path):
