@@ -1,42 +1,27 @@
-"""The SQLite file: its schema, its lock, and what to say when it cannot be used."""
+"""The SQLite file: its lock, and what to say when it cannot be used."""
 
 import json
 import os
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.project.schema import APPLICATION_ID, FORMAT_1, FORMAT_VERSION, upgrade
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"LTMS", "big")
 WAIT_S = 30
 """How long a commit waits for a copy that is being taken, and a copy for a commit."""
-
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE frames (
-    frame INTEGER PRIMARY KEY, digest INTEGER, strength INTEGER, areas BLOB, state BLOB);
-CREATE TABLE steps (step INTEGER PRIMARY KEY, name TEXT, renamed TEXT);
-CREATE TABLE changes (step INTEGER, frame INTEGER, difference BLOB, PRIMARY KEY (step, frame));
-CREATE TABLE versions (
-    step INTEGER, frame INTEGER, digest INTEGER, strength INTEGER, areas BLOB, state BLOB,
-    PRIMARY KEY (step, frame));
-CREATE TABLE raw_segments (frame INTEGER PRIMARY KEY, segments BLOB);
-CREATE TABLE derived (
-    kind TEXT, frame INTEGER, stamp INTEGER, data BLOB, PRIMARY KEY (kind, frame));
-CREATE TABLE draft (key TEXT, checkpoint BLOB);
-CREATE TABLE draft_frames (
-    frame INTEGER PRIMARY KEY, digest INTEGER, strength INTEGER, areas BLOB, state BLOB,
-    difference BLOB, proposal BLOB, segments BLOB);
-"""
+RETRY_S = 0.02
+NAMED_FRAMES = 20
+ROWS_AT_ONCE = PAGES_AT_ONCE = 1024
+"""Deleted or copied before a reader gets its turn."""
 
 READ_ONLY = "the file or its folder is read-only. Save the project somewhere else to edit it."
 IN_USE = "the project is open in another window or program. Close it there first."
@@ -50,6 +35,20 @@ _CAUSES = frozendict(
         sqlite3.SQLITE_CANTOPEN: READ_ONLY,
     }
 )
+
+
+class DamagedFramesError(FileError):
+    """The stored masks of some frames cannot be read."""
+
+    def __init__(self, path: str | PathLike[str], frames: Sequence[int], outcome: str = "") -> None:
+        cause = f"the masks of {name_frames(frames)} are damaged. {outcome}Run `ltms repair` on it."
+        super().__init__(path, cause)
+        self.args, self.frames = (path, frames, outcome), list(frames)
+
+
+def name_frames(frames: Sequence[int]) -> str:
+    more = f" and {len(frames) - NAMED_FRAMES} more" if len(frames) > NAMED_FRAMES else ""
+    return f"frame{'s' * (len(frames) > 1)} {', '.join(map(str, frames[:NAMED_FRAMES]))}{more}"
 
 
 @contextmanager
@@ -72,9 +71,13 @@ class Database:
     """A project file, locked from opening to closing. The lock dies with the process.
 
     A `snapshot` is a private, read-only copy, which can be taken while another holds the lock.
+    A file of an earlier format is upgraded: in a private copy, if it is only `to_read`.
+
+    Threads take turns by the statement, so a read never waits for a whole transaction. It
+    sees that transaction as far as it has come. The caller keeps writers apart.
     """
 
-    def __init__(self, path: Path, snapshot: bool = False) -> None:
+    def __init__(self, path: Path, snapshot: bool = False, to_read: bool = False) -> None:
         if not path.is_file():
             raise FileError(path, "there is no such project file.")
         if not os.access(path, os.R_OK):
@@ -82,26 +85,43 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._claim: sqlite3.Cursor | None = None
+        self._is_copy = False
         with explained(path):
-            self._connection = _connect("" if snapshot else path)
+            self._connection = _connect(path, WAIT_S if snapshot else 0)
         try:
-            if snapshot:
-                with explained(path), closing(_connect(path, WAIT_S)) as original:
-                    original.backup(self._connection)
-            self._check_format()
-            self.read_only = snapshot or not self._lock_for_writing()
+            version = self._check_format()
+            is_old = version < FORMAT_VERSION
+            self.read_only = snapshot or not self._lock_for_writing() or (is_old and to_read)
+            with explained(path):
+                if snapshot or (is_old and self.read_only):
+                    self._go_on_in_copy()
+                if is_old:
+                    # The version is read again, as another program may have come first.
+                    self._upgrade(self._check_format())
         except BaseException:
             self.close()
             raise
 
-    def _check_format(self) -> None:
-        self.query("PRAGMA trusted_schema = OFF")
+    def _upgrade(self, version: int) -> None:
+        self.query(f"PRAGMA busy_timeout = {1000 * WAIT_S}")
+        upgrade(self._connection, version)
+        self.query("PRAGMA busy_timeout = 0")
+
+    def _go_on_in_copy(self) -> None:
+        self._connection.backup(copy := _connect(""))
+        self.close()
+        self._connection, self._is_copy = copy, True
+
+    def _check_format(self) -> int:
         if self.query("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise FileError(self.path, DAMAGED)
         [(version,)] = self.query("PRAGMA user_version")
+        if version < 1:
+            raise FileError(self.path, DAMAGED)
         if version > FORMAT_VERSION:
             cause = f"the project has format {version}, from a newer napari-ltms. Please upgrade."
             raise FileError(self.path, cause)
+        return int(version)
 
     def _lock_for_writing(self) -> bool:
         # The default rollback journal stays: write-ahead logging is unsafe on network drives.
@@ -115,21 +135,27 @@ class Database:
         with explained(self.path):
             self._claim = self._connection.execute("SELECT name FROM sqlite_master")
         self._connection.rollback()
-        self.query(f"PRAGMA busy_timeout = {1000 * WAIT_S}")
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
     @classmethod
     def create(cls, path: Path, meta: dict[str, str], overwrite: bool) -> Database:
         def fill(connection: sqlite3.Connection) -> None:
-            connection.executescript(f"BEGIN; {_SCHEMA}")
+            connection.executescript(f"BEGIN; {FORMAT_1}")
             connection.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
             connection.commit()
+            upgrade(connection, 1)
 
         return cls._write_whole(path, overwrite, fill)
 
-    def copy_to(self, path: Path, overwrite: bool) -> Database:
+    def move_to(self, path: Path, overwrite: bool) -> None:
+        """Go on in a copy at `path`, and let go of the old file."""
+        new = self._write_whole(
+            path, overwrite, lambda copy: self._connection.backup(copy, pages=PAGES_AT_ONCE)
+        )
         with self._lock:
-            return self._write_whole(path, overwrite, self._connection.backup)
+            self.close()
+            self._connection, self._claim, self._is_copy = new._connection, new._claim, False
+            self.path, self.read_only = new.path, new.read_only
 
     @classmethod
     def _write_whole(
@@ -140,7 +166,7 @@ class Database:
         if path.exists():
             if not overwrite:
                 raise FileError(path, "the file exists already.")
-            _refuse_if_open(path)
+            refuse_if_open(path)
         partial = path.with_name(f".{uuid4().hex}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -167,6 +193,12 @@ class Database:
             with self._lock, explained(self.path):
                 self._connection.executemany(f"REPLACE INTO {table} VALUES ({marks})", rows)
 
+    def delete(self, table: str, condition: str = "1", *parameters: object) -> None:
+        """Remove rows, some at a time so that a reader gets its turn."""
+        some = f"SELECT rowid FROM {table} WHERE {condition} LIMIT {ROWS_AT_ONCE}"
+        while self.query(f"DELETE FROM {table} WHERE rowid IN ({some}) RETURNING 1", *parameters):
+            pass
+
     def meta(self, key: str) -> Any:
         with explained(self.path):
             return json.loads(self.query("SELECT value FROM meta WHERE key = ?", key)[0][0])
@@ -177,17 +209,31 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.require_writable()
-        if not self.path.exists():
-            raise FileError(self.path, "the file was moved or deleted. Save the project again.")
-        with self._lock:
-            self.query("BEGIN IMMEDIATE")
+        """A private copy can be written too, though it is read-only to a person."""
+        if not self._is_copy:
+            self.require_writable()
+            if not self.path.exists():
+                raise FileError(self.path, "the file was moved or deleted. Save the project again.")
+        self._when_free("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._when_free("COMMIT")
+        finally:
+            with self._lock, explained(self.path):
+                self._connection.rollback()
+
+    def _when_free(self, sql: str) -> None:
+        """Wait for another program here, since SQLite's own waiting would hold up our readers."""
+        deadline = time.monotonic() + WAIT_S
+        while True:
             try:
-                yield
-                self.query("COMMIT")
-            finally:
-                with explained(self.path):
-                    self._connection.rollback()
+                self.query(sql)
+            except FileError as error:
+                if error.cause != IN_USE or time.monotonic() > deadline:
+                    raise
+                time.sleep(RETRY_S)
+            else:
+                return
 
     def close(self) -> None:
         with self._lock:
@@ -198,12 +244,14 @@ class Database:
 
 
 def _connect(path: Path | str, wait: float = 0) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
+    connection.setconfig(sqlite3.SQLITE_DBCONFIG_TRUSTED_SCHEMA, False)
+    return connection
 
 
-def _refuse_if_open(path: Path) -> None:
+def refuse_if_open(path: Path) -> None:
     try:
-        Database(path).close()
+        Database(path, to_read=True).close()
     except FileError as error:
         if error.cause == IN_USE:
             raise

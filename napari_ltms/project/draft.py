@@ -1,7 +1,7 @@
 """An edit of many frames while it is being made: visible, but not yet in the history."""
 
-import struct
-from collections.abc import Callable, Collection
+import json
+from collections.abc import Callable, Iterable, Mapping
 from types import TracebackType
 from typing import Any, Literal, Self
 
@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from napari_ltms.errors import LtmsError
 from napari_ltms.io.limits import MAX_ID
 from napari_ltms.project.database import explained
-from napari_ltms.project.frame import Frame, Summary
-from napari_ltms.project.history import frame_row
-from napari_ltms.project.objects import Naming
+from napari_ltms.project.frame import Frame
+from napari_ltms.project.history import Step
+from napari_ltms.project.ids import IdSet
+from napari_ltms.project.objects import Attributes
 from napari_ltms.project.reassignment import follow_reassignments
 from napari_ltms.project.runs import Runs
+from napari_ltms.project.staging import DraftFrames, Pending, encode_segments
 from napari_ltms.project.store import Change, Store
+from napari_ltms.project.values import LINKS, Link, replace_links
 
 type Role = Literal["guess", "refine", "person"]
 """Whose word a draft is. A guess leaves asserted and confirmed pixels alone. To refine is to
@@ -24,7 +27,6 @@ guess and also keep merges, splits and deletions. A person's draft overrides eve
 
 BUFFERED_FRAMES = 128
 """Frames held in memory before they go to the file even without a checkpoint."""
-_SIZE = struct.Struct("<II")
 
 
 class Draft:
@@ -35,30 +37,39 @@ class Draft:
     ) -> None:
         self.name, self.role = name, role
         self.is_open = True
-        self.summaries: dict[int, Summary] = {}
-        """Of the visible frames that differ from the committed ones."""
+        self.frames = DraftFrames(store)
         self._store, self._key, self._notify = store, key, notify
-        self._buffer: dict[int, tuple[Frame, Frame, Runs | None, bytes | None]] = {}
-        self._staged: set[int] = set()
-        self._outdated: set[int] = set()
-        self._edited: set[int] = set()
-        """Frames whose committed version has changed since the draft began."""
-        self._names: dict[int, Naming] = {}
-        found = store.database.query("SELECT checkpoint FROM draft WHERE key = ?", key)
+        self._notes: list[str] = []
+        """All that is to be set beside the frames, in order, each as JSON: [kind, key, value]."""
+        found = store.database.query("SELECT checkpoint, step FROM draft WHERE key = ?", key)
         self.state: bytes | None = found[0][0] if found else None
         """The last checkpoint, also of an interrupted draft with the same key."""
         if self.state is None:
-            with store.transaction():
-                store.clear_draft()
+            store.clear_draft()
         else:
-            self._staged = {
-                row[0] for row in store.database.query("SELECT frame FROM draft_frames")
-            }
-            self.rebase(self._staged)
+            if found[0][1] == store.position > 0 and self._is_unfinished_step(store.position):
+                store.move(forward=False)
+            self.frames.resume()
+            self._notes = [note for (note,) in store.database.query("SELECT * FROM draft_notes")]
+        self._saved_notes = len(self._notes)
+        self._taken_ids = IdSet() | store.draft_ids
+        self.began_at = store.position
+        """The number of steps that were in effect."""
 
     def new_id(self) -> int:
+        """The lowest id that is free. It is free again if it is not in what is committed."""
         with self._store.lock:
-            return self._store.new_id()
+            label = (self._store.used_ids | self._taken_ids).lowest_free()
+            self._take_ids([label])
+            return label
+
+    def release_ids(self) -> None:
+        """Let `new_id` give again the ids that this draft took but that are in no frame now."""
+        self._flush()
+        with self._store.lock:
+            self._taken_ids = IdSet()
+            for summary in self.frames.summaries.values():
+                self._take_ids(summary.areas[:, 0])
 
     def previous(self, frame: int) -> NDArray[np.uint16]:
         """The labels under the draft."""
@@ -69,60 +80,96 @@ class Draft:
         ids, areas = self._store.summaries[frame].areas.T
         return int(areas[ids == label].sum())
 
+    @property
+    def changes_frames(self) -> bool:
+        self._flush()
+        return bool(self.frames.summaries)
+
     def write(self, frame: int, labels: NDArray[Any], raw: NDArray[Any] | None = None) -> None:
         """Propose (H, W) labels. In a person's draft they replace and confirm the frame.
 
         `raw` holds the frame's motion segments, 1 to K, at any size.
         """
         proposal, base = _encode_labels(labels, self._store.shape[1:]), self._base(frame)
-        segments = None if raw is None else _SIZE.pack(*raw.shape) + Runs.encode(raw).to_bytes()
+        segments = None if raw is None else encode_segments(raw)
         if self.role == "person":
-            self._put(frame, base, base.replaced_by(proposal), None, segments)
+            self._put(frame, Pending(base, base.replaced_by(proposal), None, segments))
             return
         if self.role == "refine":
             proposal = follow_reassignments(proposal, base.reassigned_labels())
-        self._put(frame, base, base.guessed(proposal), proposal, segments)
+        self._put(frame, Pending(base, base.guessed(proposal), proposal, segments))
+
+    def relabel(self, frame: int, mapping: Mapping[int, int]) -> None:
+        """Give other ids to what this job wrote in a frame; 0 removes an object.
+
+        Ids that are not in `mapping` stay, and so does all that a person fixed. A resumed job
+        finds the frame as it was at the last checkpoint, so that no mapping is applied twice.
+        """
+        frame = self._store.checked(frame)
+        if self.role == "person" or (written := self.frames.proposal(frame)) is None:
+            raise LtmsError(f"{self.name} has not proposed masks for frame {frame}.")
+        proposal = _checked_ids(written.mapped(mapping))
+        if proposal != written:
+            base, pending = self._base(frame), self.frames.pending.get(frame)
+            segments = pending.segments if pending else None
+            self._put(frame, Pending(base, base.guessed(proposal), proposal, segments))
 
     def edit(self, frame: int, change: Callable[[Frame], Frame]) -> None:
         """In a person's draft, replace a frame by a function of the committed one."""
         base = self._base(frame)
-        self._put(frame, base, change(base), None, None)
+        self._put(frame, Pending(base, change(base)))
 
     def rename(self, label: int, name: str, category: str = "") -> None:
-        self._names[int(label)] = Naming(name, category)
+        self._note("attributes", int(label), {"name": name, "category": category})
+
+    def set_parent(self, label: int, parent: int) -> None:
+        """Say which object this one came from; 0 for none."""
+        if label == parent or not (0 < label <= MAX_ID and 0 <= parent <= MAX_ID):
+            raise LtmsError(f"Object {parent} cannot be the parent of object {label}.")
+        self._note("attributes", int(label), {"parent": int(parent)})
+
+    def record_links(self, frames: range, links: Iterable[Link]) -> None:
+        """Replace the project's links in these frames."""
+        plain = [Link(int(k.frame), float(k.x), float(k.y), float(k.margin)) for k in links]
+        if stray := [link.frame for link in plain if link.frame not in frames]:
+            raise LtmsError(f"A link in frame {stray[0]} is not among the frames given.")
+        self._note("links", [frames.start, frames.stop, frames.step], plain)
+
+    def set_value(self, key: str, value: object) -> None:
+        """As `Project.set_value`, within this draft's step."""
+        self._note("value", key, value)
 
     def checkpoint(self, state: bytes) -> None:
         """Make all that was written durable and visible, with what is needed to resume."""
         self._flush(state)
 
-    def commit(self) -> Change:
-        """Make the draft one step of the history, all at once."""
-        store = self._store
-        self._flush(self.state)
-        with store.writing, store.lock:
-            for index in self._outdated:
-                base, proposal = store.frame(index), self._proposal(index)
-                self._buffer[index] = (base, base.guessed(proposal), proposal, None)
-            self._stage(self.state)
-            renamed = {i: (store.names.get(i, Naming()), new) for i, new in self._names.items()}
-            store.commit_draft(self.name, self.summaries, renamed)
-            change = Change(self.name, tuple(sorted(self.summaries)))
+    def commit(self, resumable: bool = False) -> Change:
+        """Make the draft one step of the history, all at once.
+
+        `resumable` is for a job that failed: a run with the same key takes up its checkpoint,
+        and takes back this step if it is still the last.
+        """
+        store, frames = self._store, self.frames
+        self._flush()
+        with store.writing, store.editing:
+            frames.bring_up_to_date()
+            step = self._step(_unfinished(self.name) if resumable else self.name)
+            store.commit_draft(step, frames.summaries, frames, resumable)
             self.is_open = False
-        self._notify(change)
+        self._notify(change := Change(step.name, tuple(sorted(frames.summaries))))
         return change
 
     def discard(self) -> None:
         """Drop the draft and its checkpoint."""
         if self.is_open:
             self.abandon()
-            with self._store.transaction():
-                self._store.clear_draft()
+            self._store.clear_draft()
 
     def abandon(self) -> None:
         """Hide the draft, but keep its last checkpoint for a run with the same key."""
         if self.is_open:
             self.is_open = False
-            self._notify(Change(self.name, tuple(sorted(self._staged))))
+            self._notify(Change(self.name, tuple(sorted(self.frames))))
 
     def __enter__(self) -> Self:
         return self
@@ -132,103 +179,76 @@ class Draft:
     ) -> None:
         self.abandon()
 
-    def visible(self, index: int) -> Frame:
-        """The frame as the person sees it. The caller holds the store's lock."""
-        if index not in self._staged:
-            return self._store.frame(index)
-        if index in self._outdated:
-            return self._store.frame(index).guessed(self._proposal(index))
-        return self._store.decode(self._column("state", index))
-
-    def raw_segments(self, index: int) -> bytes | None:
-        return self._column("segments", index) if index in self._staged else None
-
-    def rebase(self, frames: Collection[int]) -> None:
-        """Note that these committed frames changed. The caller holds the store's lock."""
-        self._edited.update(frames)
-        for index in self._staged.intersection(frames):
-            self._outdated.add(index)
-            self._summarise(index, self._store.frame(index), self.visible(index))
+    def _is_unfinished_step(self, number: int) -> bool:
+        return self._store.step_names[number - 1] == _unfinished(self.name)
 
     def _base(self, index: int) -> Frame:
-        with self._store.lock:
-            return self._store.frame(self._store.checked(index))
+        return self._store.frame(self._store.checked(index))
 
-    def _put(
-        self, index: int, base: Frame, new: Frame, proposal: Runs | None, segments: bytes | None
-    ) -> None:
-        with self._store.lock:
-            self._store.mark_used(new)
-        self._buffer[int(index)] = (base, new, proposal, segments)
-        if len(self._buffer) >= BUFFERED_FRAMES:
-            self._flush(self.state)
+    def _take_ids(self, ids: list[int] | NDArray[np.uint32]) -> None:
+        self._taken_ids.add(ids)
+        self._store.draft_ids.add(ids)
 
-    def _flush(self, state: bytes | None) -> None:
-        frames = tuple(sorted(self._buffer))
-        self._stage(state)
+    def _put(self, index: int, pending: Pending) -> None:
+        self._take_ids(pending.new.summary.areas[:, 0])
+        self.frames.pending[int(index)] = pending
+        if len(self.frames.pending) >= BUFFERED_FRAMES:
+            self._flush()
+
+    def _note(self, kind: str, key: object, value: object) -> None:
+        self._notes.append(json.dumps([kind, key, value]))
+
+    def _step(self, name: str) -> Step:
+        """The notes, applied to what the project holds by now."""
+        store = self._store
+        attributes: dict[int, Attributes] = {}
+        values, links = {}, []
+        with explained(store.database.path):
+            for kind, key, value in map(json.loads, self._notes):
+                if kind == "attributes":
+                    old = attributes.get(key) or store.attributes.get(key, Attributes())
+                    attributes[key] = old._replace(**value)
+                elif kind == "links":
+                    links.append((range(*key), value))
+                else:
+                    values[key] = value
+        if links:
+            values[LINKS] = replace_links(store.value(LINKS) or (), links) or None
+        return store.step_for(name, attributes, values)
+
+    def _flush(self, checkpoint: bytes | None = None) -> None:
+        if not self.is_open:
+            raise LtmsError(f"{self.name} has already ended.")
+        store, frames = self._store, tuple(sorted(self.frames.pending))
+        database = store.database
+        if not frames and checkpoint is None:
+            return
+        with self.frames.staging(keep_old=checkpoint is None and self.state is not None):
+            ids = {"used_ids": store.used_ids, "draft_ids": store.draft_ids}
+            database.insert("meta", [(key, some.to_json()) for key, some in ids.items()])
+            database.query("DELETE FROM draft")
+            state = self.state if checkpoint is None else checkpoint
+            database.insert("draft", [(self._key, state, None)])
+            if checkpoint is not None:
+                database.delete("draft_rollback")
+                database.insert("draft_notes", [(n,) for n in self._notes[self._saved_notes :]])
+        if checkpoint is not None:
+            self.state, self._saved_notes = checkpoint, len(self._notes)
         if frames:
             self._notify(Change(self.name, frames))
 
-    def _stage(self, state: bytes | None) -> None:
-        if not self.is_open:
-            raise LtmsError(f"{self.name} has already ended.")
-        store, buffer = self._store, self._buffer
-        if not buffer and state is self.state:
-            return
-        rows = [self._row(index, *entry) for index, entry in buffer.items()]
-        with store.writing:
-            with store.transaction():
-                store.database.insert("draft_frames", rows)
-                store.database.query("DELETE FROM draft")
-                store.database.insert("draft", [(self._key, state)])
-                store.database.insert("meta", [store.used_ids_row()])
-            with store.lock:
-                self.state, self._buffer = state, {}
-                self._staged.update(buffer)
-                self._outdated.difference_update(buffer)
-                for index, (base, new, _, _) in buffer.items():
-                    self._summarise(index, base, new)
-                edited = self._edited.intersection(buffer)
-                self.rebase([i for i in edited if buffer[i][0] != store.frame(i)])
 
-    def _row(
-        self, index: int, base: Frame, new: Frame, proposal: Runs | None, segments: bytes | None
-    ) -> tuple[object, ...]:
-        row = frame_row(index, new)
-        if base == new:
-            difference = None
-        else:
-            difference = row[-1] if base == self._store.blank else (base ^ new).to_bytes()
-        # The proposal is kept only where the person's marks hide some of it.
-        hidden = proposal.to_bytes() if proposal is not None and proposal != new.labels else None
-        return (*row, difference, hidden, segments or self.raw_segments(index))
-
-    def _summarise(self, index: int, base: Frame, new: Frame) -> None:
-        if base == new:
-            self.summaries.pop(index, None)
-        else:
-            self.summaries[index] = new.summary
-
-    def _proposal(self, index: int) -> Runs:
-        store, hidden = self._store, self._column("proposal", index)
-        if hidden is None:
-            return store.decode(self._column("state", index)).labels
-        with explained(store.database.path):
-            return Runs.from_bytes(hidden, store.shape[1:])
-
-    def _column(self, name: str, index: int) -> Any:
-        sql = f"SELECT {name} FROM draft_frames WHERE frame = ?"
-        return self._store.database.query(sql, index)[0][0]
-
-
-def decode_segments(data: bytes) -> Runs:
-    return Runs.from_bytes(data[_SIZE.size :], _SIZE.unpack(data[: _SIZE.size].ljust(_SIZE.size)))
+def _unfinished(name: str) -> str:
+    return f"{name} (unfinished)"
 
 
 def _encode_labels(labels: NDArray[Any], shape: tuple[int, int]) -> Runs:
     if labels.shape != shape or labels.dtype.kind not in "biu":
         raise LtmsError(f"Masks must be whole numbers of shape {shape}, not {labels.shape}.")
-    runs = Runs.encode(labels)
+    return _checked_ids(Runs.encode(labels))
+
+
+def _checked_ids(runs: Runs) -> Runs:
     if runs.values.max() > MAX_ID:
         raise LtmsError(f"Object ids must lie between 0 and {MAX_ID}.")
     return runs

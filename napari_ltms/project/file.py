@@ -9,6 +9,7 @@ from psygnal import Signal
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike, blaming, resolved
 from napari_ltms.io.limits import check_size
+from napari_ltms.project.checksum import unsealed
 from napari_ltms.project.database import IN_USE, Database, explained
 from napari_ltms.project.inputs import Inputs
 from napari_ltms.project.store import Store, initial_meta
@@ -53,9 +54,12 @@ class ProjectFile:
 
     @classmethod
     def open_to_read(cls, path: PathLike) -> Self:
-        """Like `open`, but a project that is open elsewhere comes as a read-only copy."""
+        """Like `open`, but a project that is open elsewhere comes as a read-only copy.
+
+        So does one of an earlier format, which stays fit for the version that saved it.
+        """
         try:
-            return cls.open(path)
+            return cls(Database(resolved(path), to_read=True))
         except FileError as error:
             if error.cause != IN_USE:
                 raise
@@ -90,18 +94,17 @@ class ProjectFile:
     def save_as(self, path: PathLike, overwrite: bool = False) -> None:
         """Go on in another file. A named project's old file stays; an unnamed one's does not."""
         store, target = self._store, resolved(path)
-        with store.writing, store.lock:
+        with store.writing, store.editing:
             if target == self.file and target.exists():
                 self.save()
                 return
             with suppress(FileError):
                 self.save()
-            old, was_unnamed = store.database, self.path is None
-            store.database = old.copy_to(target, overwrite)
-            old.close()
+            old, was_unnamed = self.file, self.path is None
+            store.database.move_to(target, overwrite)
             self.set_inputs(self.inputs)
-            if was_unnamed and old.path != target:
-                old.path.unlink(missing_ok=True)
+            if was_unnamed and old != target:
+                old.unlink(missing_ok=True)
 
     def set_inputs(self, inputs: Inputs) -> None:
         inputs = inputs.seen_from(self.file.parent)
@@ -116,7 +119,7 @@ class ProjectFile:
         If the last edits cannot be saved, they go into an unnamed copy, which the error names.
         """
         store, rescue = self._store, None
-        with store.writing, store.lock:
+        with store.writing, store.editing:
             if self.is_closed:
                 return
             has_work = store.step_names or store.database.query("SELECT 1 FROM draft")
@@ -140,14 +143,21 @@ class ProjectFile:
         self.close()
 
     def derived(self, kind: str) -> dict[int, tuple[int, bytes]]:
-        """Results kept for frames: (stamp, data), the stamp saying what they were made from."""
+        """Results kept for frames: (stamp, data), the stamp saying what they were made from.
+
+        One that is damaged is left out, to be made again.
+        """
         sql = "SELECT frame, stamp, data FROM derived WHERE kind = ?"
-        with self._store.writing, self._store.lock:
-            saved = {row[0]: row[1:] for row in self._store.database.query(sql, kind)}
-            return saved | {f: v for (k, f), v in self._store.unsaved_derived.items() if k == kind}
+        with self._store.lock:
+            unsaved = {f: v for (k, f), v in self._store.unsaved_derived.items() if k == kind}
+        return {
+            frame: (stamp, data)
+            for frame, stamp, stored in self._store.database.query(sql, kind)
+            if (data := unsealed(stored, frame, stamp)) is not None
+        } | unsaved
 
     def keep_derived(self, kind: str, frame: int, stamp: int, data: bytes) -> None:
         with self._store.lock:
             if not self.is_closed:
-                self._store.unsaved_derived[kind, int(frame)] = (stamp, data)
+                self._store.unsaved_derived[kind, int(frame)] = (int(stamp), data)
                 self._store.save_soon()

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_ltms.io.limits import MAX_ID
-from napari_ltms.project.runs import Runs, Values
+from napari_ltms.project.checksum import sealed, unsealed
+from napari_ltms.project.runs import Runs, Values, distinct_ids, map_ids
 
 WHOLE_FRAME = 0
 """Stands among a frame's confirmed ids for all of the frame."""
@@ -70,9 +71,8 @@ class Frame:
 
     @cached_property
     def summary(self) -> Summary:
-        pixels = np.bincount(self.labels.values.view(np.int64), self.labels.lengths)
-        ids = np.flatnonzero(pixels[1:]) + 1
-        areas = np.column_stack([ids, pixels[ids]])
+        ids, places = distinct_ids(self.labels.values)
+        areas = np.column_stack([ids, np.bincount(places, self.labels.lengths)])[ids > 0]
         if self.confirmed:
             whole = WHOLE_FRAME in self.confirmed
             strength = Strength.CONFIRMED if whole else Strength.OBJECTS_CONFIRMED
@@ -111,6 +111,8 @@ class Frame:
 
     def guessed(self, labels: Runs) -> Frame:
         """Take an automatic step's labels wherever the person left the frame open."""
+        if not self.confirmed and not (self.pixels.values > _LABEL).any():
+            return Frame(labels)
         pieces, new = self.pixels.split_by(labels)
         old = pieces.values
         keep = self._fixed(old) | self._is_confirmed(new) | (old & _LABEL == new)
@@ -128,26 +130,20 @@ class Frame:
 
     def relabelled(self, mapping: Mapping[int, int]) -> Frame:
         """Give whole objects other ids: a merge, a swap or, with id 0, a deletion."""
-        table = np.arange(max(mapping) + 2, dtype=np.uint64)
-        table[list(mapping)] = list(mapping.values())
-        is_mapped = np.zeros(len(table), np.bool_)
-        is_mapped[list(mapping)] = True
-
-        def mapped(ids: Values) -> Values:
-            return np.where(ids <= max(mapping), table.take(ids.view(np.int64), mode="clip"), ids)
-
         values = self.pixels.values
         old = values & _LABEL
-        new = mapped(old)
-        involved = is_mapped.take(old.view(np.int64), mode="clip")
-        moved = {mapping[i] for i in self.confirmed & mapping.keys()} - {0}
+        new = map_ids(old, mapping)
+        present, places = distinct_ids(old)
+        involved = np.array([i in mapping for i in present.tolist()])[places]
+        affected = {i for i in self.confirmed if i in mapping}
+        moved = {mapping[i] for i in affected} - {0}
         if moved:
             # A merged object is right as a whole only if all its parts were.
             moved -= {mapping[i] for i in set(old[involved].tolist()) - self.confirmed}
-        result = Frame(self.pixels, (self.confirmed - mapping.keys()) | moved)
+        result = Frame(self.pixels, (self.confirmed - affected) | moved)
         freed = self._is_confirmed(old) & ~result._is_confirmed(new)
         flags = values & (_ASSERTED | _REASSIGNED) | involved * _REASSIGNED | freed * _ASSERTED
-        values = _pack(new, mapped(_replaced(values))) | flags
+        values = _pack(new, map_ids(_replaced(values), mapping)) | flags
         # Strokes go with their deleted object; left behind they would count as erasures.
         values[involved & (new == 0)] = _REASSIGNED
         return replace(result, pixels=self.pixels.with_values(values))
@@ -173,10 +169,13 @@ class Frame:
 
     def to_bytes(self) -> bytes:
         header = np.array([len(self.confirmed), *sorted(self.confirmed)], "<u4")
-        return header.tobytes() + self.pixels.to_bytes()
+        return sealed(header.tobytes() + self.pixels.to_bytes())
 
     @classmethod
-    def from_bytes(cls, data: bytes, shape: tuple[int, int]) -> Frame:
+    def from_bytes(cls, stored: bytes, shape: tuple[int, int]) -> Frame:
+        """Raises ValueError or zlib.error if the bytes are damaged."""
+        if (data := unsealed(stored)) is None:
+            raise ValueError("the checksum is wrong")
         count = int.from_bytes(data[:4], "little")
         confirmed = frozenset(np.frombuffer(data, "<u4", count, offset=4).tolist())
         return cls(Runs.from_bytes(data[4 + 4 * count :], shape), confirmed)

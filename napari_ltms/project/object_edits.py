@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from napari_ltms.errors import LtmsError
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.lineage import parents_after
 from napari_ltms.project.project import Project
 
 FRAMES_PER_STEP = 64
@@ -45,7 +46,8 @@ def split_from(project: Project, label: int, start: int) -> Job[int]:
 
 
 def require_objects(project: Project, objects: Iterable[int]) -> None:
-    if missing := set(objects) - project.objects.keys():
+    known = project.objects
+    if missing := [label for label in objects if label not in known]:
         raise LtmsError(f"There is no object {min(missing)}.")
 
 
@@ -65,6 +67,9 @@ def _relabel(
             if done % FRAMES_PER_STEP == 0:
                 yield Progress(name, done, len(frames))
             draft.edit(frame, lambda old: old.relabelled(mapping))
+        for label, parent in parents_after(objects, mapping, start).items():
+            if parent != (objects[label].parent if label in objects else 0):
+                draft.set_parent(label, parent)
         if category:
             draft.rename(max(mapping.values()), "", category)
         draft.commit()

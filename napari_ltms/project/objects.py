@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from napari_ltms.project.frame import Summary
 
 
-class Naming(NamedTuple):
+class Attributes(NamedTuple):
+    """What is stored for an id, as opposed to counted from the frames."""
+
     name: str = ""
     category: str = ""
+    parent: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class ObjectInfo:
     """The frames that it is in, rising."""
     areas: NDArray[np.uint32]
     """Its pixels in each of those frames."""
+    parent: int = 0
+    """The object that it came from, such as a cell that divided; 0 for none."""
 
     @property
     def span(self) -> range:
@@ -37,16 +42,20 @@ class ObjectInfo:
 
 
 def list_objects(
-    summaries: Sequence[Summary], names: Mapping[int, Naming]
+    summaries: Sequence[Summary], attributes: Mapping[int, Attributes]
 ) -> dict[int, ObjectInfo]:
     tables = [summary.areas for summary in summaries]
     ids, areas = np.concatenate(tables).T
     frames = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     order = np.argsort(ids.astype(np.uint16), kind="stable")
-    objects = {}
-    for rows in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1) if len(ids) else ():
-        label = int(ids[rows[0]])
-        name, category = names.get(label, Naming())
-        name = name or f"Object {label}"
-        objects[label] = ObjectInfo(label, name, category, frames[rows], areas[rows])
+    frames, areas = frames[order], areas[order]
+    counts = np.bincount(ids)
+    present = np.flatnonzero(counts)
+    ends = dict(zip(present.tolist(), np.cumsum(counts[present]).tolist(), strict=True))
+    objects, start, none = {}, 0, Attributes()
+    for label, end in ends.items():
+        name, category, parent = attributes.get(label, none)
+        name, parent = name or f"Object {label}", parent if parent in ends else 0
+        rows, start = slice(start, end), end
+        objects[label] = ObjectInfo(label, name, category, frames[rows], areas[rows], parent)
     return objects

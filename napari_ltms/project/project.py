@@ -10,12 +10,15 @@ from psygnal import Signal
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.limits import MAX_ID
 from napari_ltms.project.database import Database, explained
-from napari_ltms.project.draft import Draft, Role, decode_segments
+from napari_ltms.project.draft import Draft, Role
 from napari_ltms.project.file import ProjectFile
 from napari_ltms.project.frame import WHOLE_FRAME, Frame, Guidance, Strength, Summary
-from napari_ltms.project.objects import Naming, ObjectInfo, list_objects
+from napari_ltms.project.history import Step
+from napari_ltms.project.objects import Attributes, ObjectInfo, list_objects
 from napari_ltms.project.runs import Runs
+from napari_ltms.project.staging import decode_segments
 from napari_ltms.project.store import Change
+from napari_ltms.project.values import LINKS, Link
 from napari_ltms.project.volume import LabelVolume
 
 
@@ -26,7 +29,7 @@ class Project(ProjectFile):
     """
 
     changed = Signal(Change)
-    """Labels, keyframes, names or the history changed."""
+    """Labels, keyframes, names, values or the history changed."""
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
@@ -41,7 +44,7 @@ class Project(ProjectFile):
         with self._store.lock:
             summaries = list(self._store.summaries)
             if draft := self.open_draft:
-                for index, summary in draft.summaries.items():
+                for index, summary in draft.frames.summaries.items():
                     summaries[index] = summary
             return summaries
 
@@ -50,26 +53,43 @@ class Project(ProjectFile):
         """The objects that are in any frame, by rising id."""
         with self._store.lock:
             if self._objects is None:
-                self._objects = list_objects(self.summaries, self._store.names)
+                self._objects = list_objects(self.summaries, self._store.attributes)
             return self._objects
 
     def keyframes(self) -> Mapping[int, Strength]:
         """The frames that the person edited or confirmed, in order."""
-        with self._store.lock:
-            return self._store.keyframes()
+        return self._store.keyframes()
 
     def guidance(self, frame: int) -> Guidance:
-        with self._store.lock:
-            return self._store.frame(self._store.checked(frame)).guidance()
+        return self._store.frame(self._store.checked(frame)).guidance()
 
     @property
     def has_raw_segments(self) -> bool:
-        return bool(self._store.database.query("SELECT 1 FROM raw_segments LIMIT 1"))
+        return self._store.has_raw_segments
+
+    @property
+    def history(self) -> list[str]:
+        """The names of the steps that are in effect, oldest first."""
+        with self._store.lock:
+            return self._store.step_names[: self._store.position]
+
+    def links(self) -> list[Link]:
+        """The places where a job joined stretches of a track, by frame."""
+        return [Link(*fields) for fields in self.value(LINKS) or ()]
+
+    def value(self, key: str) -> Any:
+        """A value of the whole project, as JSON gives it back; None if there is none."""
+        return self._store.value(key)
+
+    def set_value(self, key: str, value: object, name: str) -> None:
+        """Store what JSON can hold, or remove it with None, as a step called `name`."""
+        with self._store.editing:
+            change = self._set(name, {}, {key: value})
+        self._announce(change)
 
     def new_id(self) -> int:
         """An id that no object of this project ever had."""
-        with self._store.lock:
-            return self._store.new_id()
+        return self._store.new_id()
 
     def paint(
         self,
@@ -92,7 +112,7 @@ class Project(ProjectFile):
             raise LtmsError(f"Object ids must lie between 0 and {MAX_ID}.")
         patch = (np.asarray(label, np.uint32) + 1) * where.astype(np.bool_, copy=False)
         paint = Runs.encode_patch(patch, origin, self.shape[1:])
-        with self._store.lock:
+        with self._store.editing:
             seen = self._visible(frame)
             change = self._edit(name, frame, self._store.frame(frame).painted(paint, seen), gesture)
         self._announce(change)
@@ -100,32 +120,31 @@ class Project(ProjectFile):
     def confirm(self, frame: int, objects: Iterable[int] | None = None) -> None:
         """Say that the frame, or each of these objects in it, is right as a whole."""
         ids = {WHOLE_FRAME} if objects is None else {int(i) for i in objects if 0 < i <= MAX_ID}
-        with self._store.lock:
+        with self._store.editing:
             seen = self._visible(frame)
             change = self._edit("Confirm", frame, Frame(seen.pixels, seen.confirmed | ids))
         self._announce(change)
 
     def release(self, frame: int) -> None:
         """Make a keyframe a guess again, leaving its labels as they are."""
-        with self._store.lock:
+        with self._store.editing:
             released = self._store.frame(self._store.checked(frame)).released()
             change = self._edit("Release keyframe", frame, released)
         self._announce(change)
 
     def rename(self, label: int, name: str | None = None, category: str | None = None) -> None:
         """Set an object's name or class; None leaves it as it is."""
-        with self._store.lock:
-            self._require_editable()
-            old = self._store.names.get(label, Naming())
-            new = Naming(
-                old.name if name is None else name, old.category if category is None else category
+        with self._store.editing:
+            old = self._store.attributes.get(label, Attributes())
+            new = old._replace(
+                name=old.name if name is None else name,
+                category=old.category if category is None else category,
             )
-            if new == old:
-                return
-            self._store.record("Rename", {}, {int(label): (old, new)})
-        self._announce(Change("Rename", ()))
+            change = self._set("Rename", {int(label): new}, {})
+        self._announce(change)
 
     def undo(self) -> Change | None:
+        """While a job runs, only what was done since it began can be undone."""
         return self._move(forward=False)
 
     def redo(self) -> Change | None:
@@ -137,25 +156,24 @@ class Project(ProjectFile):
 
     def draft(self, name: str, key: str | None = None, role: Role = "guess") -> Draft:
         """Begin an edit of many frames. An interrupted one with the same `key` is resumed."""
-        with self._store.writing, self._store.lock:
+        with self._store.writing, self._store.editing:
             if running := self.open_draft:
                 raise _busy(running)
             self._store.database.require_writable()
             key = None if role == "person" else key
             draft = self._draft = Draft(self._store, name, key, role, self._announce)
-        if draft.summaries:
-            self._announce(Change(name, tuple(sorted(draft.summaries))))
+        if draft.state is not None:
+            self._announce(Change(name, tuple(sorted(draft.frames))))
         return draft
 
     def _visible(self, frame: int) -> Frame:
-        with self._store.lock:
-            draft = self.open_draft
-            return (draft.visible if draft else self._store.frame)(self._store.checked(frame))
+        draft = self.open_draft
+        return (draft.frames.visible if draft else self._store.frame)(self._store.checked(frame))
 
     def _raw_segments(self, frame: int) -> Runs:
         sql = "SELECT segments FROM raw_segments WHERE frame = ?"
-        with self._store.lock, explained(self.file):
-            if (draft := self.open_draft) and (staged := draft.raw_segments(int(frame))):
+        with explained(self.file):
+            if (draft := self.open_draft) and (staged := draft.frames.raw_segments(int(frame))):
                 return decode_segments(staged)
             rows = self._store.database.query(sql, int(frame))
             return decode_segments(rows[0][0]) if rows else self._store.blank.labels
@@ -171,17 +189,31 @@ class Project(ProjectFile):
         index = int(index)
         if frame == self._store.frame(index):
             return None
-        self._store.record(name, {index: frame}, {}, gesture)
+        self._store.record(Step(name, gesture=gesture), {index: frame})
         if draft := self.open_draft:
-            draft.rebase([index])
+            draft.frames.rebase([index])
         return Change(name, (index,))
 
+    def _set(
+        self, name: str, attributes: Mapping[int, Attributes], values: Mapping[str, object]
+    ) -> Change | None:
+        self._require_editable()
+        step = self._store.step_for(name, attributes, values)
+        if not (step.renamed or step.values):
+            return None
+        self._store.record(step, {})
+        return Change(name, ())
+
     def _move(self, forward: bool) -> Change | None:
-        with self._store.writing, self._store.lock:
+        with self._store.writing, self._store.editing:
             self._require_editable()
+            draft = self.open_draft
+            # The job's own step would take the place of one that was undone from before it.
+            if draft and not forward and 0 < self._store.position <= draft.began_at:
+                raise _busy(draft)
             change = self._store.move(forward)
-            if change and (draft := self.open_draft):
-                draft.rebase(change.frames)
+            if change and draft:
+                draft.frames.rebase(change.frames)
         self._announce(change)
         return change
 

@@ -1,6 +1,7 @@
 """Run-length coded images. Edits combine runs, so they cost by outline and not by area."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -56,6 +57,10 @@ class Runs:
         keep = _differs_from_previous(values)
         return Runs(self.starts[keep], values[keep].astype(np.uint64, copy=False), self.shape)
 
+    def mapped(self, mapping: Mapping[int, int]) -> Runs:
+        """With each value that is in `mapping` replaced."""
+        return self.with_values(map_ids(self.values, mapping))
+
     def at(self, pixels: Indices) -> Values:
         return self.values[np.searchsorted(self.starts, pixels, "right") - 1]
 
@@ -103,6 +108,22 @@ class Runs:
         if not inflater.eof or lengths.sum() != pixels:
             raise ValueError("the runs do not fill the frame")
         return cls(np.cumsum(lengths) - lengths, records["value"].astype(np.uint64), shape)
+
+
+def map_ids(ids: Values, mapping: Mapping[int, int]) -> Values:
+    """Costs by the ids that are there, however long `mapping` is."""
+    present, places = distinct_ids(ids)
+    return np.array([mapping.get(i, i) for i in present.tolist()], np.uint64)[places]
+
+
+def distinct_ids(ids: Values) -> tuple[NDArray[np.uint16], Indices]:
+    """The ids that occur, rising, and the place of each of `ids` among them."""
+    short = ids.astype(np.uint16)
+    ordered = np.sort(short, kind="stable")
+    present = ordered[_differs_from_previous(ordered)]
+    places = np.empty(int(present[-1]) + 1, np.intp)
+    places[present] = np.arange(len(present))
+    return present, places[short]
 
 
 def _differs_from_previous(values: NDArray[Any]) -> NDArray[np.bool_]:

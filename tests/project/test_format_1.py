@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from napari_ltms.errors import FileError
 from napari_ltms.project.opening import project_clip
 from napari_ltms.project.project import Project
 
@@ -63,3 +64,13 @@ def test_the_interrupted_draft_resumes(file):
         assert project.objects[EXPECTED["draft_id"]].areas.tolist() == [100]
         project.undo()
         check_state(project, EXPECTED["position"])
+
+
+def test_reading_leaves_the_file_as_it_was_and_editing_locks_it(file):
+    with Project.open_to_read(file) as project:
+        check_state(project, EXPECTED["position"])
+    assert file.read_bytes() == (FOLDER / file.name).read_bytes()
+    with Project.open(file) as project:
+        project.undo()
+        with pytest.raises(FileError, match="another window"):
+            Project.open(file)

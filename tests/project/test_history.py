@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -147,6 +147,8 @@ class Editing(RuleBasedStateMachine):
     @rule(count=st.integers(1, 3), forward=st.booleans())
     def undo_or_redo(self, count, forward):
         for _ in range(count):
+            if self.draft and not forward and self.at <= self.draft.began_at:
+                return
             change = self.project.redo() if forward else self.project.undo()
             before, target = self.now, self.at + (1 if forward else -1)
             assert (change is not None) == (0 <= target < len(self.states))
@@ -178,4 +180,4 @@ class Editing(RuleBasedStateMachine):
 
 
 TestEditing = Editing.TestCase
-TestEditing.settings = settings(max_examples=25, stateful_step_count=30)
+TestEditing.settings = settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate])

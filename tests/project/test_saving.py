@@ -125,7 +125,7 @@ def test_newer_and_foreign_files_are_refused_untouched(project):
     project.close()
     whole = project.file.read_bytes()
     with closing(sqlite3.connect(project.file)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     cases = {project.file.read_bytes(): "newer", b"": "damaged", whole[:-9000]: "damaged"}
     for content, cause in (cases | {b"text" * 99: "damaged"}).items():
         project.file.write_bytes(content)
