@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from matplotlib.colors import to_hex
+import numpy as np
 from napari.layers import Image, Labels
 from napari.viewer import Viewer
+from numpy.typing import NDArray
 from qtpy.QtCore import QObject, Signal
 
 from napari_ltms.gui.layers.foreign import EditWatcher, Mirror, layer_frames
 from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement, shown_frame
+from napari_ltms.io.limits import MAX_ID
 from napari_ltms.measure.analysis import Analysis, analysis_of
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
@@ -36,6 +38,7 @@ class Document(QObject):
         self.video_layer: Image | None = None
         self.flow_layer: Image | None = None
         self._viewer = viewer
+        self._colours: NDArray[np.uint8] | None = None
         self._mirror: Mirror | None = None
         self._analysis: Analysis | None = None
         if isinstance(layer, MaskLayer):
@@ -85,10 +88,18 @@ class Document(QObject):
             self.layer.data.clip = clip
         self._close_mirror()
 
+    @property
+    def colours(self) -> NDArray[np.uint8]:
+        """Each id's colour on the canvas, as a row of RGB."""
+        if self._colours is None:
+            colormap = self.layer.colormap.model_copy(update={"use_selection": False})
+            colours = colormap.map(np.arange(MAX_ID + 1, dtype=np.uint16))[:, :3]
+            self._colours = np.round(255 * colours).astype(np.uint8)
+        return self._colours
+
     def colour(self, label: int) -> str:
         """An object's colour on the canvas, as "#rrggbb"."""
-        colours = self.layer.colormap.model_copy(update={"use_selection": False})
-        return to_hex(colours.map(label)[:3]) if label else _CAMERA_COLOUR
+        return f"#{self.colours[label].tobytes().hex()}" if label else _CAMERA_COLOUR
 
     def name(self, label: int) -> str:
         known = self.project.objects.get(label) if self.project else None
@@ -114,6 +125,7 @@ class Document(QObject):
         self._edited.emit(change.frames)
 
     def _on_recoloured(self) -> None:
+        self._colours = None
         self.changed.emit(())
 
     def _on_save_problem(self) -> None:

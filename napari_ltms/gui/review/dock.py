@@ -51,6 +51,7 @@ class ReviewDock(LiveDock):
         workspace = self.workspace
         self._keyframes: Mapping[int, Strength] = {}
         self._checking = ""
+        self._document = workspace.document
         self.scores = Scores(workspace, self)
         self.clicks = ClickTool(workspace, self)
         self.timeline, self.table = Timeline(workspace), ObjectTable(workspace)
@@ -112,6 +113,7 @@ class ReviewDock(LiveDock):
             self.caption,
             self.timeline,
             row(*buttons("jump", "outline", "help")),
+            self.table.filter,
             self.table,
             self.edits.widget,
             heading("Correct this frame"),
@@ -154,6 +156,9 @@ class ReviewDock(LiveDock):
 
     def _start_afresh(self) -> None:
         self.scores.forget()
+        if self._document is not self.workspace.document:
+            self._document = self.workspace.document
+            self.table.forget()
         self.keyframes.is_propagated = False
         self._read_project()
         self.invalidate()

@@ -16,8 +16,8 @@ lazy from napari_ltms.jobs.split import split_by_motion
 
 
 def chosen_objects(workspace: Workspace) -> list[int]:
-    project = workspace.project
-    return [label for label in workspace.chosen if project and label in project.objects]
+    objects = workspace.project.objects if workspace.project else {}
+    return [label for label in workspace.chosen if label in objects]
 
 
 class ObjectButtons:

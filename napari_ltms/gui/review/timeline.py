@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 from napari.utils.theme import get_theme
+from numpy.typing import NDArray
 from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QPolygonF
 from qtpy.QtWidgets import QWidget
 
-from napari_ltms.gui.widgets import tooltip
+from napari_ltms.gui.review.presence import lane_ids, object_counts, peak_per_column
+from napari_ltms.gui.widgets import to_qimage, tooltip
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.project.frame import Strength
@@ -16,13 +18,18 @@ from napari_ltms.project.objects import ObjectInfo
 
 _DOUBT, _KEYS, _LANES = 30, 12, 40
 """Heights of the three bands, in pixels."""
+_LANES_TOP = _DOUBT + _KEYS + 1
+_MOST_LANES = _LANES // 3
+"""A bar that can be told from the next needs two pixels, and one between them."""
+_NO_LANES = np.zeros((0, 0), np.uint16)
 _MARGIN, _MARKER, _TALLEST_LANE = 5, 4, 10
 _LEAST_FULL_DOUBT = 0.25
 """The worst frame fills the band, unless even it is less doubtful than this."""
-_DOUBT_COLOUR = "#e8833a"
+_DOUBT_COLOUR, _CHOSEN_COLOUR = "#e8833a", "#1f6fd0"
 _TIP = (
     "Top: how doubtful each frame is. Diamonds: keyframes, filled where the whole frame is "
-    "confirmed. Below: where each object is. Click or drag to go to a frame."
+    "confirmed. Below: where each object is, or how many there are if they are too many to "
+    "draw. Click or drag to go to a frame."
 )
 
 
@@ -33,7 +40,8 @@ class Timeline(QWidget):
         self.doubt: Doubles = np.zeros(0)
         self._keyframes: Mapping[int, Strength] = {}
         self._objects: Mapping[int, ObjectInfo] = {}
-        self._bars: list[tuple[QRectF, int]] = []
+        self.lanes = _NO_LANES
+        """The ids of the bars, as they were last drawn."""
         self._picture: tuple[object, QPixmap] | None = None
         self.setFixedHeight(_DOUBT + _KEYS + _LANES + 2)
         self.setToolTip(tooltip(_TIP))
@@ -53,27 +61,41 @@ class Timeline(QWidget):
     def _repaint(self) -> None:
         self.update()
 
+    @property
+    def _span(self) -> int:
+        return max(self.width() - 2 * _MARGIN, 1)
+
+    @property
+    def _columns(self) -> int:
+        return min(self._span, len(self.doubt))
+
+    @property
+    def _lane_height(self) -> int:
+        return min(_LANES // max(len(self.lanes), 1), _TALLEST_LANE)
+
     def x_of(self, frame: float) -> float:
         """The left edge of a frame."""
-        return _MARGIN + frame * (self.width() - 2 * _MARGIN) / len(self.doubt)
+        return _MARGIN + frame * self._span / len(self.doubt)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for bar, label in self._bars:
-            if bar.contains(event.position()):
-                self._workspace.choose([label])
+        (count, columns), point = self.lanes.shape, event.position()
+        lane = int((point.y() - _LANES_TOP) // self._lane_height)
+        column = int((point.x() - _MARGIN) * columns // self._span)
+        if 0 <= lane < count and 0 <= column < columns and self.lanes[lane, column]:
+            self._workspace.choose([self.lanes[lane, column]])
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        share = (event.position().x() - _MARGIN) / (self.width() - 2 * _MARGIN)
+        share = (event.position().x() - _MARGIN) / self._span
         self._workspace.show_frame(max(min(int(share * len(self.doubt)), len(self.doubt) - 1), 0))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         workspace = self._workspace
         theme = get_theme(workspace.viewer.theme)
         ink = QColor(theme.text.as_hex())
-        look = (self.size(), self.devicePixelRatioF(), workspace.viewer.theme, workspace.chosen)
-        if self._picture is None or self._picture[0] != look:
-            self._picture = look, self._draw(ink, QColor(theme.foreground.as_hex()))
+        state = (self.size(), self.devicePixelRatioF(), workspace.viewer.theme, workspace.chosen)
+        if self._picture is None or self._picture[0] != state:
+            self._picture = state, self._draw(ink, QColor(theme.foreground.as_hex()))
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture[1])
             if len(self.doubt):
@@ -84,44 +106,60 @@ class Timeline(QWidget):
         picture = QPixmap(self.size() * self.devicePixelRatioF())
         picture.setDevicePixelRatio(self.devicePixelRatioF())
         picture.fill(Qt.GlobalColor.transparent)
-        self._bars = []
+        self.lanes = _NO_LANES
         with QPainter(picture) as painter:
             paper.setAlphaF(0.55)
-            width = self.width() - 2 * _MARGIN
-            painter.fillRect(_MARGIN, 0, width, _DOUBT, paper)
-            painter.fillRect(_MARGIN, _DOUBT + _KEYS, width, _LANES + 2, paper)
-            if len(self.doubt) and self._workspace.document:
-                firsts = np.arange(width) * len(self.doubt) // width
-                scale = _DOUBT / max(self.doubt.max(), _LEAST_FULL_DOUBT)
-                for x, worst in enumerate(np.maximum.reduceat(self.doubt, firsts) * scale, _MARGIN):
-                    painter.fillRect(QRectF(x, _DOUBT - worst, 1, worst), QColor(_DOUBT_COLOUR))
-                self._draw_objects(painter)
-                self._draw_keyframes(painter, ink)
             painter.setPen(ink)
-            painter.setOpacity(0.6)
-            painter.drawText(_MARGIN + 3, painter.fontMetrics().ascent() + 1, "Doubt")
+            painter.fillRect(_MARGIN, 0, self._span, _DOUBT, paper)
+            painter.fillRect(_MARGIN, _DOUBT + _KEYS, self._span, _LANES + 2, paper)
+            if len(self.doubt) and self._workspace.document:
+                scale = _DOUBT / max(self.doubt.max(), _LEAST_FULL_DOUBT)
+                self._draw_profile(painter, self.doubt * scale, _DOUBT, QColor(_DOUBT_COLOUR))
+                self._draw_objects(painter, ink)
+                self._draw_keyframes(painter, ink)
+            _draw_caption(painter, "Doubt", painter.fontMetrics().ascent() + 1)
         return picture
 
-    def _draw_objects(self, painter: QPainter) -> None:
-        document, chosen = self._workspace.document, self._objects.keys() & self._workspace.chosen
-        assert document
-        lanes = _lanes(self._objects)
-        height = min(_LANES / (max(lanes.values(), default=0) + 1), _TALLEST_LANE)
-        frames_per_pixel = max(len(self.doubt) / self.width(), 1)
-        for label in sorted(lanes, key=chosen.__contains__):
-            colour, frames = QColor(document.colour(label)), self._objects[label].frames
-            colour.setAlphaF(0.35 if chosen and label not in chosen else 1)
-            top = _DOUBT + _KEYS + 1 + lanes[label] * height
-            gaps = np.flatnonzero(np.diff(frames) > frames_per_pixel)
-            for first, last in zip(frames[[0, *gaps + 1]], frames[[*gaps, -1]], strict=True):
-                left = self.x_of(first)
-                bar = QRectF(left, top, max(self.x_of(last + 1) - left, 1), max(height - 1, 1))
-                painter.fillRect(bar, colour)
-                self._bars.append((bar, label))
+    def _draw_profile(self, painter: QPainter, heights: Doubles, base: int, colour: QColor) -> None:
+        width = self._span / self._columns
+        for column, height in enumerate(peak_per_column(heights, self._columns)):
+            painter.fillRect(QRectF(_MARGIN + column * width, base - height, width, height), colour)
+
+    def _draw_objects(self, painter: QPainter, ink: QColor) -> None:
+        """A bar for each. Of a crowd, their number, and bars only for those that are chosen."""
+        objects, length = self._objects, len(self.doubt)
+        chosen = [objects[label] for label in self._workspace.chosen if label in objects]
+        lanes = lane_ids(objects.values(), length, self._columns, _MOST_LANES)
+        if lanes is not None:
+            self._draw_lanes(painter, lanes, chosen)
+            return
+        counts, grey = object_counts(objects.values(), length), QColor(ink)
+        grey.setAlphaF(0.25)
+        scale, base = _LANES / counts.max(), _LANES_TOP + _LANES
+        self._draw_profile(painter, counts * scale, base, grey)
+        lanes = lane_ids(chosen, length, self._columns, _MOST_LANES)
+        if lanes is None:
+            heights = object_counts(chosen, length) * scale
+            self._draw_profile(painter, heights, base, QColor(_CHOSEN_COLOUR))
+        else:
+            self._draw_lanes(painter, lanes, chosen)
+        _draw_caption(painter, f"Up to {counts.max():,} objects at once", base - 3)
+
+    def _draw_lanes(
+        self, painter: QPainter, lanes: NDArray[np.uint16], chosen: list[ObjectInfo]
+    ) -> None:
+        assert self._workspace.document
+        self.lanes = lanes
+        is_faint = ~np.isin(lanes, [found.id for found in chosen]) & bool(chosen)
+        alpha = (np.where(is_faint, 90, 255) * (lanes > 0)).astype(np.uint8)
+        pixels = np.dstack([self._workspace.document.colours[lanes], alpha])
+        for lane, row in enumerate(pixels):
+            top = _LANES_TOP + lane * self._lane_height
+            place = QRectF(_MARGIN, top, self._span, self._lane_height - 1)
+            painter.drawImage(place, to_qimage(row[None]))
 
     def _draw_keyframes(self, painter: QPainter, ink: QColor) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(ink)
         corners = ((-1, 0), (0, -1), (1, 0), (0, 1))
         diamond = QPolygonF([QPointF(x * _MARKER, y * _MARKER) for x, y in corners])
         marks = {round(self.x_of(frame + 0.5)): kind for frame, kind in self._keyframes.items()}
@@ -130,13 +168,7 @@ class Timeline(QWidget):
             painter.drawPolygon(diamond.translated(x, _DOUBT + _KEYS / 2))
 
 
-def _lanes(objects: Mapping[int, ObjectInfo]) -> dict[int, int]:
-    """Objects that never meet share a lane, so that a long video's many passers-by all fit."""
-    ends: list[int] = []
-    lanes = {}
-    for label, span in sorted(((i, o.span) for i, o in objects.items()), key=lambda p: p[1].start):
-        lane = lanes[label] = next(
-            (i for i, end in enumerate(ends) if end <= span.start), len(ends)
-        )
-        ends[lane : lane + 1] = [span.stop]
-    return lanes
+def _draw_caption(painter: QPainter, text: str, baseline: int) -> None:
+    painter.setOpacity(0.7)
+    painter.drawText(_MARGIN + 3, baseline, text)
+    painter.setOpacity(1)

@@ -202,7 +202,8 @@ class SegmentDock(LiveDock):
 
 def _warm_up() -> list[str]:
     """Do the slow imports while the user is still looking at the video, and list the devices."""
-    import_module("pandas")  # napari needs it for its first Labels layer
+    for module in ("pandas", "skimage.color.colorconv"):  # for napari's first Labels layer
+        import_module(module)
     import_module("napari_ltms.jobs.segment")
     return available_devices()
 

@@ -111,7 +111,7 @@ class InputsPanel(QWidget):
             self._on_source_changed()
 
     def _list_layers(self) -> None:
-        layers = self._workspace.viewer.layers[::-1]
+        layers = list(reversed(self._workspace.viewer.layers))  # a slice would be a new LayerList
         videos = {layer.name: layer for layer in layers if is_video_layer(layer)}
         flows = {layer.name: layer for layer in layers if is_imported_flow(layer)}
         shapes = {layer.name: layer for layer in layers if isinstance(layer, Shapes)}

@@ -3,7 +3,7 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 
 from napari_ltms.gui.review.keys import SHORTCUTS
-from napari_ltms.gui.review.table import CLASS, FIT, FRAMES, NAME
+from napari_ltms.gui.review.object_rows import AREA, CLASS, FIT, FRAMES, ID, NAME
 from napari_ltms.gui.widgets import Button
 from napari_ltms.progress import Progress
 from napari_ltms.project.frame import Strength
@@ -99,6 +99,41 @@ def test_the_table_follows_and_edits_the_objects(qtbot, workspace, review, masks
     assert review.table.rows.rowCount() == 2
 
 
+def test_a_crowd_is_sorted_filtered_and_deleted_by_the_row(qtbot, workspace, review, press):
+    project, table, header = workspace.project, review.table, review.table.horizontalHeader()
+    crowd = np.zeros_like(square_masks())
+    crowd[:, :20, :25] = np.arange(1, 501).reshape(20, 25)
+    crowd[:, 30, :9] = 77
+    write(project, crowd)
+    for label in (5, 300, 410):
+        project.rename(label, category="Dust")
+    settle(workspace)
+    assert review.timeline.lanes.size == 0
+
+    def listed():
+        return [int(cell(review, row, ID).data()) for row in range(table.rows.rowCount())]
+
+    title = QPoint(header.sectionViewportPosition(AREA) + header.sectionSize(AREA) // 2, 5)
+    for _ in range(2):
+        qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=title)
+    click_row(qtbot, review, 0)
+    settle(workspace)
+    assert (listed()[:2], workspace.chosen) == ([77, 1], (77,))
+    assert (review.timeline.lanes == 77).all(axis=1).tolist() == [True]
+    colour = workspace.document.layer.get_color(77)[:3]
+    swatch = cell(review, 0, ID).data(Qt.ItemDataRole.DecorationRole).pixmap(8).toImage()
+    assert swatch.pixelColor(0, 0).getRgbF()[:3] == pytest.approx(colour, abs=0.01)
+
+    qtbot.keyClicks(table.filter, "dust")
+    assert (listed(), workspace.chosen) == ([5, 300, 410], ())
+    press("a", table, Qt.KeyboardModifier.ControlModifier)
+    review.edits.delete.menu().actions()[0].trigger()
+    settle(workspace)
+    assert set(range(1, 501)) - project.objects.keys() == {5, 300, 410}
+    workspace.document.layer.selected_label = 9
+    assert (table.filter.text(), len(listed())) == ("", 497)
+
+
 def test_the_loop_by_keyboard(qtbot, workspace, review, press):
     project, timeline = workspace.project, review.timeline
     assert timeline.doubt[2] > timeline.doubt[0]
@@ -113,7 +148,9 @@ def test_the_loop_by_keyboard(qtbot, workspace, review, press):
     assert workspace.frame != first
     place = QPoint(round(timeline.x_of(11.5)), 5)
     qtbot.mouseClick(timeline, Qt.MouseButton.LeftButton, pos=place)
-    workspace.choose([1])
+    assert workspace.chosen == ()
+    qtbot.mouseClick(timeline, Qt.MouseButton.LeftButton, pos=place + QPoint(0, 42))
+    assert workspace.chosen == (1,)
     press("C", modifier=Qt.KeyboardModifier.ShiftModifier)
     assert project.keyframes()[11] == Strength.OBJECTS_CONFIRMED
     press(",")
