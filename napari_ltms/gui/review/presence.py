@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from napari_ltms.project.objects import ObjectInfo
 
 
-def peak_per_column[T: np.generic](values: NDArray[T], columns: int) -> NDArray[T]:
+def peak_per_column(values: NDArray[np.float64], columns: int) -> NDArray[np.float64]:
     """The largest of the frames' values in each column. There are no more columns than frames."""
     firsts = -(-np.arange(columns) * len(values) // columns)
     return np.maximum.reduceat(values, firsts)

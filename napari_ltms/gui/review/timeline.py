@@ -82,7 +82,7 @@ class Timeline(QWidget):
         lane = int((point.y() - _LANES_TOP) // self._lane_height)
         column = int((point.x() - _MARGIN) * columns // self._span)
         if 0 <= lane < count and 0 <= column < columns and self.lanes[lane, column]:
-            self._workspace.choose([self.lanes[lane, column]])
+            self._workspace.choose([int(self.lanes[lane, column])])
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
