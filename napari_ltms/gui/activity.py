@@ -34,7 +34,6 @@ class Activity(QObject):
         self.jobs = self.new_runner(reads_documents=False)
         """For what the user waits on. Start such work with `run`."""
         self.jobs.delivers_late = True
-        self.jobs.cancelled.connect(lambda: self.say(f"{self.job_title} was cancelled."))
         # By the time of `atexit`, Python refuses the thread pools that jobs use.
         QCoreApplication.instance().aboutToQuit.connect(self.stop_work)
 

@@ -38,6 +38,7 @@ class Document(QObject):
         self.video_layer: Image | None = None
         self.flow_layer: Image | None = None
         self._viewer = viewer
+        self._is_closed = False
         self._colours: NDArray[np.uint8] | None = None
         self._mirror: Mirror | None = None
         self._analysis: Analysis | None = None
@@ -111,7 +112,8 @@ class Document(QObject):
         return float(x), float(y)
 
     def close(self) -> None:
-        self.blockSignals(True)
+        """This may be called in any thread."""
+        self._is_closed = True
         self._close_mirror()
         if self.project:
             self.project.close()
@@ -129,10 +131,11 @@ class Document(QObject):
         self.changed.emit(())
 
     def _on_save_problem(self) -> None:
-        self.save_state_changed.emit()
+        if not self._is_closed:
+            self.save_state_changed.emit()
 
     def _show_edit(self, frames: Sequence[int]) -> None:
-        if self.signalsBlocked():
+        if self._is_closed:
             return
         layer = self.layer
         if not layer.data.is_painting and shown_frame(layer, self._viewer.dims.point) in frames:

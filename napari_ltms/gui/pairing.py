@@ -1,6 +1,7 @@
 """Finding the layers that hold a document's video and flow."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
@@ -11,6 +12,7 @@ from napari_ltms.gui.layers.flow import is_flow_layer, is_imported_flow
 from napari_ltms.gui.layers.lazy import is_lazy
 from napari_ltms.gui.layers.placement import frame_shape
 from napari_ltms.gui.layers.video import is_video_layer, layer_video, shown_video, video_placement
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.io.video import Video
 from napari_ltms.project.inputs import Inputs
 from napari_ltms.project.opening import clip_inputs
@@ -111,5 +113,5 @@ def pair(document: Document, viewer: Viewer) -> Clip | None:
             video = layer_video(document.video_layer, inputs.channel, inputs.plane)
         flow = document.flow_layer.data.source if document.flow_layer else None
         clip = Clip(video, flow, inputs.flow_settings)
-        project.set_inputs(clip_inputs(clip))
+        patiently(partial(project.set_inputs, clip_inputs(clip)))
     return clip

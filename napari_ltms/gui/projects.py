@@ -1,5 +1,6 @@
 """Starting, reopening and relinking projects in a viewer."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.gui.layers.video import video_data, video_placement
 from napari_ltms.gui.pairing import recorded_flow, recorded_video
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.project.opening import clip_inputs, new_project, project_clip, relink
 from napari_ltms.project.project import Project
@@ -33,7 +35,7 @@ def use_clip(workspace: Workspace, document: Document, clip: Clip) -> None:
     in_memory = clip.video is not None and clip.video.path is None  # may have been written to
     if old is None or in_memory or inputs != project.inputs or clip.device != old.device:
         workspace.release(document)
-        project.set_inputs(inputs)
+        patiently(partial(project.set_inputs, inputs))
         document.set_clip(clip)
 
 
@@ -62,7 +64,7 @@ def open_project(workspace: Workspace | None, path: Path) -> list[Any]:
 def relink_document(workspace: Workspace, document: Document, path: Path) -> None:
     project, layers = document.project, workspace.viewer.layers
     assert project
-    relink(project, path)
+    patiently(partial(relink, project, path))
     document.set_clip(clip := project_clip(project))
     for layer in _missing_inputs(list(layers), project, clip):
         layers.insert(layers.index(document.layer), layer)

@@ -12,6 +12,7 @@ from qtpy.QtCore import Qt, Signal
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.activity import Activity
 from napari_ltms.gui.document import Document
+from napari_ltms.gui.job_history import JobHistory
 from napari_ltms.gui.layer_keys import LayerKeys
 from napari_ltms.gui.layers.derived import DerivedLayers
 from napari_ltms.gui.layers.flow import is_flow_layer, report_vectors, stretch_over
@@ -23,6 +24,7 @@ from napari_ltms.gui.layers.volume import SpaceTimeView
 from napari_ltms.gui.legend import FlowLegend
 from napari_ltms.gui.napari_private import canvas_widget, main_window, slice_with_care
 from napari_ltms.gui.pairing import new_pairs, pair, show_apart
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -56,11 +58,13 @@ class Workspace(Activity):
         self.frame = 0
         self.settings: Callable[[], SegmentSettings] = SegmentSettings
         """Gives what is chosen in the Segment dock."""
-        self._job_document: Document | None = None
+        self._job = JobHistory("", None)
         self.keys = LayerKeys(viewer)
         self._unreadable.connect(self._show_error, Qt.ConnectionType.QueuedConnection)
         self.derived = DerivedLayers(viewer, self)
         self.jobs.busy_changed.connect(self._note_job)
+        self.jobs.cancelled.connect(self._on_job_cancelled)
+        self.jobs.failed.connect(self._on_job_failed)
         self._canvas = canvas_widget(viewer)
         self.legend = FlowLegend(viewer, self._canvas)
         self.space_time = SpaceTimeView(viewer, self.new_runner(), self.say)
@@ -90,7 +94,7 @@ class Workspace(Activity):
 
     def release(self, document: Document) -> None:
         """Stop all that reads a document's clip. Emit `document_changed` once it has another."""
-        self.stop_reading(job_too=document is self._job_document)
+        self.stop_reading(job_too=document is self._job.document)
         self.derived.remove(document)
 
     def choose(self, labels: Iterable[int]) -> None:
@@ -140,8 +144,21 @@ class Workspace(Activity):
             while self.documents:
                 closing.callback(self.documents.pop().close)
 
-    def _note_job(self) -> None:
-        self._job_document = self.document
+    def _note_job(self, busy: bool) -> None:
+        if busy:
+            self._job = JobHistory(self.job_title, self.document)
+        elif self._job.has_edited:
+            self.space_time.rebuild()
+        if self._job.document and self._job.document.project:
+            self._job.document.layer.before_undo = self._job.require_undoable if busy else None
+
+    def _on_job_cancelled(self) -> None:
+        kept = " What it had done is kept; Ctrl+Z undoes it." * self._job.kept_work
+        self.say(f"{self._job.title} was cancelled.{kept}")
+
+    def _on_job_failed(self, problem: str) -> None:
+        if self._job.kept_work:
+            self.warn(f"{problem} What was done is kept. Press {self._job.title} to go on.")
 
     def _move_history(self, verb: str) -> None:
         if self.document and self.project:
@@ -216,7 +233,7 @@ class Workspace(Activity):
             if document is self.document:
                 self.activate(self.documents[-1] if self.documents else None)
             with self.errors_shown():
-                document.close()
+                patiently(document.close)
             self.document_changed.emit()
         self._pair_documents()
 

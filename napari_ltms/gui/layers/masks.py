@@ -17,6 +17,7 @@ from napari_ltms.errors import LtmsError
 from napari_ltms.gui.layers.lazy import PlacedFrames
 from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.gui.napari_private import HookedLabels, layer_controls, slice_with_care
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
 from napari_ltms.video.clip import Clip
@@ -103,6 +104,8 @@ class MaskLayer(HookedLabels):
         frames = ProjectFrames(project, clip, placement)
         style = {"name": name, "opacity": _FILLED_OPACITY, "colormap": _bright_colours()}
         super().__init__(frames, multiscale=False, **style, **placement.options())
+        self.before_undo: Callable[[], None] | None = None
+        """May refuse, by raising an LtmsError."""
         self.bind_key("M", MaskLayer.select_new_label)
         self.events.add(refused=Event, history_moved=Event)
         slice_with_care(self, lambda error: self.events.refused(error=error))
@@ -125,14 +128,17 @@ class MaskLayer(HookedLabels):
             self.selected_label = self.project.new_id()
 
     def undo(self) -> None:
-        self._move_history("undo", self.project.undo)
+        with self._refusals_reported():
+            if self.before_undo:
+                self.before_undo()
+            self._move_history("undo", self.project.undo)
 
     def redo(self) -> None:
         self._move_history("redo", self.project.redo)
 
     def _move_history(self, verb: str, move: Callable[[], Change | None]) -> None:
         with self._refusals_reported():
-            self.events.history_moved(verb=verb, change=move())
+            self.events.history_moved(verb=verb, change=patiently(move))
             self.refresh(extent=False)
 
     @contextmanager

@@ -32,8 +32,10 @@ class SpaceTimeView:
         self._volumes: list[Layer] = []
         self._active: Layer | None = None
         self._point = viewer.dims.point
-        jobs.progressed.connect(lambda now: say(describe_progress(now)))
-        jobs.busy_changed.connect(lambda _: say(""))
+        self._say = say
+        self._is_quiet = False
+        jobs.progressed.connect(lambda now: self._tell(describe_progress(now)))
+        jobs.busy_changed.connect(lambda _: self._tell(""))
         viewer.dims.events.ndisplay.connect(self.update)
         viewer.dims.events.order.connect(self.update)
         viewer.dims.events.point.connect(self._remember_frame)
@@ -44,8 +46,17 @@ class SpaceTimeView:
             for layer in self._viewer.layers
             if is_lazy(layer) and not is_flow_layer(layer) and layer.visible and shows_time(layer)
         ]
-        if sources == self._sources:
-            return
+        if sources != self._sources:
+            self._is_quiet = False
+            self._show(sources)
+
+    def rebuild(self) -> None:
+        """The volumes are copies, which do not follow the masks by themselves."""
+        if self._sources:
+            self._is_quiet = True  # the message of the job that changed them stays
+            self._show([layer for layer in self._sources if layer in self._viewer.layers])
+
+    def _show(self, sources: list[Layer]) -> None:
         self._jobs.cancel()
         self._remove_volumes()
         if sources:
@@ -53,6 +64,10 @@ class SpaceTimeView:
         else:
             self._viewer.dims.point = self._point
         self._sources = sources
+
+    def _tell(self, message: str) -> None:
+        if not self._is_quiet:
+            self._say(message)
 
     def _remember_frame(self) -> None:
         if not self._sources:

@@ -13,6 +13,7 @@ from napari_ltms.arrays import Mask
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.jobs import describe_progress
 from napari_ltms.gui.review.preview import Prompts, preview_layer, show_preview
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.gui.widgets import delay_timer
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.progress import Job, Progress
@@ -93,15 +94,16 @@ class ClickTool(QObject):
         self._redraw()
 
     def accept(self, replacing: bool) -> None:
-        """Assert the brush's label on the mask; `replacing` erases it elsewhere in the frame."""
+        """Paint the mask with the brush's label; `replacing` erases it elsewhere in the frame."""
         assert self._on
         assert self.mask is not None
         document, frame = self._on[0], self._workspace.frame
         project, label = document.project, document.layer.selected_label
         assert project
-        old = (project.labels[frame] == label) & (replacing and label != 0)
         with self._workspace.errors_shown():
-            project.paint(frame, self.mask | old, np.where(self.mask, label, 0), name="Click")
+            old = (project.labels[frame] == label) & (replacing and label != 0)
+            where, labels = self.mask | old, np.where(self.mask, label, 0)
+            patiently(partial(project.paint, frame, where, labels, name="Click"))
             self.clear()
 
     def _on_removed(self, event: Any) -> None:

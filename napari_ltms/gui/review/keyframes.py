@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_ltms.gui.review.keys import with_key
 from napari_ltms.gui.review.object_buttons import chosen_objects
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.gui.widgets import (
     Button,
     Choice,
@@ -81,7 +82,7 @@ class KeyframePanel:
         workspace = self._workspace
         assert workspace.project
         with workspace.errors_shown():
-            workspace.project.confirm(workspace.frame, objects)
+            patiently(partial(workspace.project.confirm, workspace.frame, objects))
             what = "Frame" if objects is None else "The chosen objects in frame"
             workspace.say(f"{what} {workspace.frame}: confirmed.")
 
@@ -89,7 +90,7 @@ class KeyframePanel:
         workspace = self._workspace
         assert workspace.project
         with workspace.errors_shown():
-            workspace.project.release(workspace.frame)
+            patiently(partial(workspace.project.release, workspace.frame))
             workspace.say(f"Frame {workspace.frame} is no longer a keyframe.")
 
     def _propagate(self) -> None:

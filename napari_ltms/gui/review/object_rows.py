@@ -1,6 +1,7 @@
 """The rows of the table of objects: what they hold, and which are shown in what order."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -8,6 +9,7 @@ from natsort import natsort_keygen
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
 
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.gui.widgets import tooltip
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.project.objects import ObjectInfo
@@ -98,7 +100,7 @@ class ObjectRows(QAbstractTableModel):
             return False
         with self._workspace.errors_shown():
             field = "name" if index.column() == NAME else "category"
-            project.rename(self.objects[index.row()].id, **{field: text})
+            patiently(partial(project.rename, self.objects[index.row()].id, **{field: text}))
         return True
 
 

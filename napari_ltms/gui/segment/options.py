@@ -59,7 +59,7 @@ class Options:
         )
         self.one_go = CheckBox(
             text="In one go",
-            tooltip=tooltip("Run the range as one window. Memory then grows with its length."),
+            tooltip=tooltip("Analyse all the frames at once, not in chunks. It needs more memory."),
         )
         self.weights = _file(
             "Weights", "The network's weights, as Adapt writes them.", "*.safetensors", "Bundled"

@@ -1,5 +1,6 @@
 import numpy as np
 
+from napari_ltms.project.object_edits import delete
 from tests.gui.driving import settle, square_masks
 
 
@@ -17,6 +18,12 @@ def test_3d_shows_reduced_copies_and_2d_comes_back_as_it_was(workspace, dock, mo
     np.testing.assert_array_equal(volume.data, square_masks()[1::3, 1::2, 1::2])
     assert not volume.editable
     assert dock.inputs.source is before[0]
+
+    workspace.run("Delete", lambda: delete(document.project, [1]), lambda _: workspace.say("Done"))
+    settle(workspace)
+    assert not viewer.layers["square masks in space-time"].data.any()
+    assert workspace.message == ("Done", False)
+    document.project.undo()
 
     dock.views.volume.click()
     assert list(viewer.layers) == before

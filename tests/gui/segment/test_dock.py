@@ -1,3 +1,4 @@
+import sqlite3
 import threading
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_masks_appear_and_can_be_painted_before_cancel(workspace, dock, endless,
     settle(workspace)
     assert endless.is_set()
     assert (layer.get_value((0, 10, 10)), layer.get_value((0, 19, 17))) == (0, 1)
-    assert dock.status.message.text() == "Segment was cancelled."
+    assert dock.status.message.text().startswith("Segment was cancelled. What it had done is kept")
     assert dock.segment_button.isEnabled()
 
 
@@ -87,6 +88,47 @@ def test_a_job_that_ends_before_it_can_be_cancelled_is_reported_as_done(
     cancelled.set()
     settle(workspace)
     assert dock.status.message.text() == "Done: 1 object."
+
+
+def test_undo_during_a_job_reaches_only_what_was_done_since(workspace, dock, monkeypatch):
+    layer, may_begin = dock.ensure_project().layer, threading.Event()
+    layer.mode = "paint"
+    drag(layer, [(1, 40, 40)])
+
+    def segment(project, clip, settings):
+        may_begin.wait(30)  # as when torch is still being imported
+        write(project, square_masks())
+
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
+    dock.segment_button.click()
+    drag(layer, [(2, 40, 40)])
+    layer.undo()
+    layer.undo()
+    assert dock.status.message.text().startswith("Segment is still running")
+    may_begin.set()
+    settle(workspace)
+    assert layer.project.history == ["Paint", "Segment"]
+    layer.undo()
+    layer.undo()
+    assert layer.project.history == []
+
+
+def test_the_window_goes_on_while_another_program_holds_the_file(workspace, dock):
+    layer = dock.ensure_project().layer
+    write(layer.project, square_masks())
+    seen = []
+
+    def let_go():
+        workspace.show_frame(3)
+        seen.append((layer.project.history, QApplication.activeModalWidget().text()))
+        reader.close()
+
+    reader = sqlite3.connect(layer.project.file, isolation_level=None)
+    reader.executescript("BEGIN; SELECT * FROM meta")
+    QTimer.singleShot(0, let_go)
+    layer.undo()
+    assert seen == [(["Segment"], "Waiting for the project's file…")]
+    assert (layer.project.history, QApplication.activeModalWidget()) == ([], None)
 
 
 def test_closing_the_window_in_mid_run_keeps_what_was_done(
