@@ -20,7 +20,7 @@ from PIL import Image
 
 import napari_ltms as ltms
 from benchmarks.common import LTMS, write_video
-from napari_ltms.io.masks.pictures import voc_palette
+from napari_ltms.io.masks.colours import voc_palette
 from napari_ltms.project.opening import project_clip
 
 STEPS = {

@@ -13,8 +13,8 @@ from pycocotools import mask as coco_mask
 from vos_benchmark.evaluator import Evaluator
 
 from benchmarks.common import seconds
+from napari_ltms.io.masks.colours import voc_palette
 from napari_ltms.io.masks.model import Description, Masks, numbered_names
-from napari_ltms.io.masks.pictures import voc_palette
 from napari_ltms.io.masks.registry import MASK_FORMATS, open_masks
 from napari_ltms.measure.scores import score_foreground
 

@@ -42,6 +42,9 @@ contributions:
     - id: napari-ltms.write_mots_text
       title: Save as MOTS text
       python_name: napari_ltms.gui.writers:write_mots_text
+    - id: napari-ltms.write_mots_challenge
+      title: Save as MOTSChallenge text
+      python_name: napari_ltms.gui.writers:write_mots_challenge
     - id: napari-ltms.write_davis
       title: Save as DAVIS palette PNG
       python_name: napari_ltms.gui.writers:write_davis
@@ -89,6 +92,10 @@ contributions:
       display_name: MOTS text
       layer_types: [labels]
       filename_extensions: [.txt]
+    - command: napari-ltms.write_mots_challenge
+      display_name: MOTSChallenge text
+      layer_types: [labels]
+      filename_extensions: [.challenge.txt]
     - command: napari-ltms.write_davis
       display_name: DAVIS palette PNG
       layer_types: [labels]

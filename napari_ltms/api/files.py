@@ -10,6 +10,7 @@ from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, ope
 from napari_ltms.api.building import building
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
+from napari_ltms.io.masks.request import EmptyFrames, ImportOptions, Values
 from napari_ltms.jobs.exchange import export as exporting
 from napari_ltms.jobs.exchange import import_masks as importing
 from napari_ltms.jobs.exchange.choices import Format, Protocol
@@ -47,14 +48,24 @@ def import_masks(
     masks: PathLike | NDArray[Any],
     output: PathLike | None = None,
     *,
+    names: str | None = None,
+    first_frame: int | None = None,
+    frame_step: int = 1,
+    values: Values = "auto",
+    background: str | None = None,
+    empty_frames: EmptyFrames = "auto",
     overwrite: bool = False,
     on_progress: OnProgress = None,
 ) -> list[int]:
     """Take masks in as confirmed frames, and return those frames.
 
     `target` is a project; or else a video or flows, of which `output` becomes a new project.
-    `masks` is a path, or a (T, H, W) array, whose empty frames are left out.
+    `masks` is a path, or a (T, H, W) array, whose empty frames are left out. The options
+    from `names` to `empty_frames` settle what files leave open, as those of `ltms import` do.
     """
+    options = ImportOptions(names, first_frame, frame_step, values, background, empty_frames)
+    if not isinstance(masks, str | os.PathLike) and options != ImportOptions():
+        raise LtmsError("The options for reading masks apply to files, not to an array.")
     if is_project(target) != (output is None):
         raise LtmsError("Masks go into a project as it is, or with a video into a new one (-o).")
     if output is None:
@@ -63,7 +74,7 @@ def import_masks(
         destination = building(as_clip(target), output, overwrite, None)
     with destination as project:
         if isinstance(masks, str | os.PathLike):
-            return finish(importing.import_masks(project, masks), on_progress)
+            return finish(importing.import_masks(project, masks, options), on_progress)
         return finish(import_labels(project, masks), on_progress)
 
 

@@ -10,6 +10,7 @@ from typer import Argument, BadParameter, Option
 import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import count, progress_bar
+from napari_ltms.io.masks.request import EmptyFrames, Values
 from napari_ltms.jobs.exchange.choices import Format, Protocol
 lazy from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
 lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
@@ -41,8 +42,23 @@ def import_masks(
     target: Annotated[
         Path, Argument(metavar="INPUT", help="A project; or a video or flows, with -o.")
     ],
-    masks: Annotated[Path, Argument(metavar="MASKS", help="In any format that export writes.")],
+    masks: Annotated[Path, Argument(metavar="MASKS", help="A file, a folder or a zip file.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The new project.")] = None,
+    names: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="How the masks are named, such as '{frame}_{object}'."),
+    ] = None,
+    first_frame: Annotated[
+        int | None, Option(help="The number that the masks give to the video's first frame.")
+    ] = None,
+    frame_step: Annotated[int, Option(help="Frames from one mask's number to the next.")] = 1,
+    values: Annotated[Values, Option(help="What the values in the images mean.")] = "auto",
+    background: Annotated[
+        str | None, Option(metavar="COLOUR", help="Such as white, '#440154' or a grey value.")
+    ] = None,
+    empty_frames: Annotated[
+        EmptyFrames, Option(help="Leave the frames whose masks are empty, or clear them.")
+    ] = "auto",
     flow: options.Flow = None,
     channel: options.Channel = None,
     plane: options.Plane = None,
@@ -55,7 +71,19 @@ def import_masks(
         into: Any = target
         if output is not None and target.suffix.lower() != ".ltms":
             into = ltms.open_clip(target, flow, options.FLOW, channel, plane)
-        frames = ltms.import_masks(into, masks, output, overwrite=overwrite, on_progress=show)
+        frames = ltms.import_masks(
+            into,
+            masks,
+            output,
+            names=names,
+            first_frame=first_frame,
+            frame_step=frame_step,
+            values=values,
+            background=background,
+            empty_frames=empty_frames,
+            overwrite=overwrite,
+            on_progress=show,
+        )
     span = f"{min(frames)} to {max(frames)}"
     print(f"{output or target}: {count(len(frames), 'frame')} imported, {span}")
 

@@ -64,7 +64,7 @@ def test_option_values():
         ("segment clip.mp4 notes.mp4 -o out.ltms", "need a folder"),
         ("export notes.mp4 -o out", "not a project"),
         ("export absent.ltms -o out --format gif", "not one of"),
-        ("import clip.mp4 notes.mp4 -o out.ltms", "not a mask file"),
+        ("import clip.mp4 notes.mp4 -o out.ltms", "not a video"),
         ("import clip.mp4 notes.mp4", "-o"),
         ("import a.ltms notes.mp4 --channel 0", "need a new project"),
         ("segment . -o out.ltms", "name them"),

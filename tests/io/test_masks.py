@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,9 +14,10 @@ from pycocotools.coco import COCO
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.limits import Unusable
-from napari_ltms.io.masks.model import Description, Masks, numbered_names, place
-from napari_ltms.io.masks.pictures import voc_palette
+from napari_ltms.io.masks.colours import voc_palette
+from napari_ltms.io.masks.model import Description, Masks, StoredMasks, numbered_names
 from napari_ltms.io.masks.registry import MASK_FORMATS, open_masks
+from napari_ltms.io.masks.request import Request
 from napari_ltms.io.masks.rle import Canvas, encode_regions
 from tests.footage import moving_labels
 
@@ -38,7 +40,7 @@ def write(name, folder, masks=MASKS):
 
 
 def read(path, shape=LABELS.shape):
-    stored, labels = open_masks(path), np.zeros(shape, np.uint16)
+    stored, labels = open_masks(path, Request(shape[0])), np.zeros(shape, np.uint16)
     for index, frame in enumerate(stored.frames_in(shape[0])):
         labels[frame] = stored.read(index)
     return labels
@@ -214,15 +216,15 @@ NAMES = [f"img_{number:03d}_c1" for number in range(1, 11)]
     ],
 )
 def test_masks_land_on_their_frames(keys, names, frames):
-    assert place(keys, 10, names) == frames
+    assert StoredMasks(Path(), keys, None).frames_in(10, names) == frames
 
 
 @pytest.mark.parametrize(
     "keys", [["00010"], ["cat"], ["a1", "b1"], [str(5 * n) for n in range(10)], [-1]], ids=str
 )
 def test_masks_that_match_no_frame_are_refused(keys):
-    with pytest.raises(Unusable):
-        place(keys, 10, None)
+    with pytest.raises(FileError):
+        StoredMasks(Path(), keys, None).frames_in(10, None)
 
 
 def test_real_masks(real_data):

@@ -1,18 +1,19 @@
-"""COCO and YouTube-VIS: JSON files of run-length codes."""
+"""COCO and YouTube-VIS: JSON files of run-length codes or polygons."""
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeGuard
+from typing import Any
+from urllib.parse import unquote
 
-from natsort import natsorted
-from numpy.typing import NDArray
+from napari_ltms.io.limits import Unusable
+from napari_ltms.io.masks.identities import as_track
+from napari_ltms.io.masks.model import Description, Masks
+from napari_ltms.io.masks.rle import Region, encode_regions
+from napari_ltms.io.masks.shapes import Drawing, Shape
 
-from napari_ltms.io.files import reading
-from napari_ltms.io.limits import MAX_ID, Unusable, check_size
-from napari_ltms.io.masks.model import Description, Masks, StoredMasks, check_id
-from napari_ltms.io.masks.rle import Canvas, Region, encode_regions
+TRACK_KEYS = ("track_id", "instance_id", "tracker_id", "object_id")
 
 
 def opening(masks: Masks, **sections: Any) -> str:
@@ -45,7 +46,12 @@ def write_coco(masks: Masks, path: Path) -> Iterator[None]:
                     **{"segmentation": rle, "area": area, "bbox": box, "iscrowd": 0},
                     # Tracking benchmarks look for the first of these, and CVAT for the second.
                     "track_id": label,
-                    "attributes": {"track_id": label, "name": masks.objects[label].name},
+                    "attributes": {
+                        "track_id": label,
+                        # Without it CVAT makes a loose shape, and no track.
+                        "keyframe": True,
+                        "name": masks.objects[label].name,
+                    },
                 }
                 stream.write("," * (count > 1) + "\n" + json.dumps(annotation))
             yield
@@ -80,89 +86,74 @@ def write_youtube_vis(masks: Masks, path: Path) -> Iterator[None]:
 
 
 def stem(file_name: str) -> str:
-    """Whichever system's separators the name has."""
-    return PureWindowsPath(file_name).stem
+    """Whichever system's separators the name has. It may be a web address, or lack an extension."""
+    path = PureWindowsPath(unquote(file_name))
+    return path.stem if path.suffix[1:2].isalpha() else path.name
 
 
-def is_id(track: Any) -> TypeGuard[float]:
-    return isinstance(track, int | float) and 0 < track <= MAX_ID and track == int(track)
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("annotations"), list)
 
 
-def assign_ids(tracks: Sequence[Hashable]) -> dict[Hashable, int]:
-    """The file's own track ids if labels can hold them all; otherwise 1, 2, 3 and so on."""
-    distinct = dict.fromkeys(tracks)
-    usable = [track for track in distinct if is_id(track)]
-    if len(usable) == len(distinct):
-        return {track: int(track) for track in usable}
-    return {track: check_id(label) for label, track in enumerate(distinct, 1)}
+def is_complete(document: Any) -> bool:
+    """Annotation tools list every image, drawn on or not. Files of tracks number their frames."""
+    return all("frame_id" in image for image in document.get("images", ()))
 
 
-def read_json(path: Path) -> StoredMasks:
-    with reading(path, "JSON"):
-        document = json.loads(path.read_bytes())
-    if not isinstance(document, dict) or not isinstance(document.get("annotations"), list):
-        raise Unusable("is neither COCO nor YouTube-VIS: it has no list of annotations.")
+def drawings_in(document: Any, size: tuple[int, int] | None) -> list[Drawing]:
     try:
-        frames, shapes = (coco_shapes if "images" in document else video_shapes)(document)
         classes = {one["id"]: str(one["name"]) for one in document.get("categories", ())}
-        sizes = [(int(frame["height"]), int(frame["width"])) for frame in frames]
-        names = [stem(frame["file_name"]) for frame in frames]
+        if "images" in document:
+            return image_drawings(document, classes, size)
+        return video_drawings(document, classes, size)
     except KeyError as missing:
         raise Unusable(f"is neither COCO nor YouTube-VIS: {missing} is missing.") from None
-    for size in set(sizes):
-        check_size(*size)
-    ids = assign_ids([track for _, track, _, _ in shapes])
-    objects = {}
-    in_frame = defaultdict(list)
-    for frame, track, segmentation, annotation in shapes:
-        name = (annotation.get("attributes") or annotation).get("name") or ""
-        objects[ids[track]] = Description(str(name), classes.get(annotation.get("category_id"), ""))
-        in_frame[frame].append((segmentation, ids[track]))
-
-    def decode(index: int) -> NDArray[Any]:
-        canvas = Canvas(*sizes[index])
-        for segmentation, label in in_frame[index]:
-            canvas.paint(segmentation, label)
-        return canvas.labels()
-
-    return StoredMasks(path, names, decode, objects)
 
 
-type Shapes = list[tuple[int, Hashable, Any, Any]]
-"""For each: the place of its frame, its track, its segmentation and its annotation."""
+def blank(name: str, entry: Any, size: tuple[int, int] | None) -> Drawing:
+    if entry.get("height") or size is None:
+        size = int(entry["height"]), int(entry["width"])
+    return Drawing(stem(name), size)
 
 
-def coco_shapes(document: Any) -> tuple[list[Any], Shapes]:
-    images = natsorted(document["images"], key=lambda image: image["file_name"])
-    if len({stem(image["file_name"]) for image in images}) < len(images):
-        raise Unusable("holds images of several videos. Import one video's at a time.")
-    places = {image["id"]: place for place, image in enumerate(images)}
-    untracked: dict[Hashable, int] = defaultdict(int)
-    shapes: Shapes = []
+def describe(fields: Any, classes: Mapping[Any, str]) -> Description:
+    return Description(str(fields.get("name") or ""), classes.get(fields.get("category_id"), ""))
+
+
+def image_drawings(
+    document: Any, classes: Mapping[Any, str], size: tuple[int, int] | None
+) -> list[Drawing]:
+    drawings = {image["id"]: blank(image["file_name"], image, size) for image in document["images"]}
+    if len(drawings) < len(document["images"]):
+        raise Unusable("gives one id to several images.")
     for annotation in document["annotations"]:
+        attributes = annotation.get("attributes")
+        fields = annotation | (attributes if isinstance(attributes, dict) else {})
+        # CVAT's mark for the frame on which a track has ended.
+        if fields.get("outside") in (True, "true"):
+            continue
         if not annotation.get("segmentation"):
             raise Unusable(f"annotation {annotation.get('id')} has a box but no mask.")
-        place = places[annotation["image_id"]]
-        fields = annotation | (annotation.get("attributes") or {})
-        track = fields.get("track_id", fields.get("instance_id"))
-        if track is None:
-            # Without tracks, the nth object of a class is taken to be the same in every frame.
-            category = annotation.get("category_id")
-            untracked[place, category] += 1
-            track = category, untracked[place, category]
-        shapes.append((place, track, annotation["segmentation"], annotation))
-    return images, shapes
+        if annotation["image_id"] not in drawings:
+            raise Unusable(f"annotation {annotation.get('id')} is for an image that is not listed.")
+        track = next((fields[key] for key in TRACK_KEYS if fields.get(key) is not None), None)
+        shape = Shape(annotation["segmentation"], as_track(track), describe(fields, classes))
+        drawings[annotation["image_id"]].shapes.append(shape)
+    return list(drawings.values())
 
 
-def video_shapes(document: Any) -> tuple[list[Any], Shapes]:
+def video_drawings(
+    document: Any, classes: Mapping[Any, str], size: tuple[int, int] | None
+) -> list[Drawing]:
     if len(document["videos"]) != 1:
         raise Unusable(f"holds {len(document['videos'])} videos. Import one video's at a time.")
     (video,) = document["videos"]
-    frames = [video | {"file_name": name} for name in video["file_names"]]
-    shapes: Shapes = []
+    drawings = [blank(name, video, size) for name in video["file_names"]]
     for annotation in document["annotations"]:
-        if len(annotation["segmentations"]) != len(frames):
-            raise Unusable(f"track {annotation['id']} does not have {len(frames)} frames.")
-        found = enumerate(annotation["segmentations"])
-        shapes += [(frame, annotation["id"], one, annotation) for frame, one in found if one]
-    return frames, shapes
+        if len(annotation["segmentations"]) != len(drawings):
+            raise Unusable(f"track {annotation['id']} does not have {len(drawings)} frames.")
+        track, about = as_track(annotation["id"]), describe(annotation, classes)
+        for drawing, segmentation in zip(drawings, annotation["segmentations"], strict=True):
+            if segmentation:
+                drawing.shapes.append(Shape(segmentation, track, about))
+    return drawings

@@ -1,6 +1,6 @@
 """What the mask formats write and what they read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_ltms.io.files import numbers_in, reading
+from napari_ltms.io.files import reading
 from napari_ltms.io.limits import MAX_ID, Unusable
+from napari_ltms.io.masks.placing import Places, place
+from napari_ltms.io.masks.request import Request
 
 type Labels = NDArray[np.uint16]
 
@@ -21,6 +23,8 @@ DEFAULT_CLASS = "object"
 class Description:
     name: str = ""
     category: str = ""
+    parent: int = 0
+    """The object that it came from, such as a cell that divided; 0 for none."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Masks:
         """The names of the classes, and each object's class counted from 1."""
         classes = {label: about.category or DEFAULT_CLASS for label, about in self.objects.items()}
         names = sorted(set(classes.values())) or [DEFAULT_CLASS]
-        return names, {label: names.index(name) + 1 for label, name in classes.items()}
+        numbers = {name: number for number, name in enumerate(names, 1)}
+        return names, {label: numbers[name] for label, name in classes.items()}
 
     def check_ids(self, largest: int, format_name: str) -> None:
         if (found := max(self.objects, default=0)) > largest:
@@ -74,6 +79,14 @@ class StoredMasks:
     """Whether the format has no way to list a frame with no object in it."""
     void: Callable[[int], NDArray[np.bool_]] | None = None
     """The pixels of a mask that its maker left undecided; they read as background."""
+    lists_unlabelled: bool = False
+    """Whether the tool also lists the frames that nobody drew on, as empty masks."""
+    unidentified: Collection[int] = frozenset()
+    """The ids that were made up here, for objects to which the file gives none."""
+    first: int | None = None
+    """The number that the format gives to the first frame, if it says."""
+    may_split_objects: bool = False
+    """Whether several masks of one frame are its objects, one in each."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -87,12 +100,31 @@ class StoredMasks:
             image = self.decode(index)
             return as_labels(image), image.dtype == np.bool_
 
+    def places(self, request: Request) -> Places:
+        with reading(self.path, "masks"):
+            if self.whole and len(self) != request.length and not request.options.renumbers:
+                raise Unusable(
+                    f"holds {len(self)} masks, but the video has {request.length} frames. If they "
+                    "are for some of the frames, say which with --first-frame and --frame-step."
+                )
+            return place(self.keys, request, self.first)
+
     def frames_in(self, length: int, names: Sequence[str] | None = None) -> list[int]:
         """The frame of each mask, in a video of `length` frames that may have `names`."""
+        places = self.places(Request(length, frame_names=names))
         with reading(self.path, "masks"):
-            if self.whole and len(self) != length:
-                raise Unusable(f"holds {len(self)} masks, but the video has {length} frames.")
-            return place(self.keys, length, names)
+            check_one_each(self.keys, places)
+        return [places[index].frame for index in range(len(self))]
+
+
+def check_one_each(keys: Sequence[str] | Sequence[int], places: Places) -> None:
+    seen: dict[int, int] = {}
+    for index, (frame, *_) in places.items():
+        if seen.setdefault(frame, index) != index:
+            raise Unusable(
+                f"holds several masks for frame {frame}: '{keys[seen[frame]]}' and "
+                f"'{keys[index]}'. Leave out augmented copies, or pick one video with --names."
+            )
 
 
 def as_labels(image: NDArray[Any]) -> Labels:
@@ -122,40 +154,3 @@ def labels_in(labels: NDArray[Any]) -> list[int]:
 def numbered_names(length: int) -> list[str]:
     digits = max(5, len(str(length - 1)))
     return [f"{frame:0{digits}d}" for frame in range(length)]
-
-
-def place(keys: Sequence[str | int], length: int, names: Sequence[str] | None) -> list[int]:
-    """Match by name; else in order, given one mask a frame; else by the number in the name."""
-    by_name: dict[str | int, int] = {name: frame for frame, name in enumerate(names or ())}
-    if all(key in by_name for key in keys):
-        return [by_name[key] for key in keys]
-    if len(keys) == length and not any(key in by_name for key in keys):
-        numbers = frame_numbers([str(key) for key in keys])
-        # With gaps in their numbers, they are some frames of a longer video.
-        unbroken = None in numbers or numbers[-1] == (numbers[0] or 0) + length - 1
-        if unbroken or (names and isinstance(keys[0], str)):
-            return list(range(length))
-    frame_of: dict[int | None, int] = {frame: frame for frame in range(length)}
-    if all(isinstance(key, int) for key in keys):
-        numbers = [int(key) for key in keys]
-    else:
-        numbers = frame_numbers([str(key) for key in keys])
-        own = frame_numbers(names or [])
-        if own and None not in own and len(set(own)) == length:
-            frame_of = {number: frame for frame, number in enumerate(own)}
-    for key, number in zip(keys, numbers, strict=True):
-        if number not in frame_of:
-            span = f"{names[0]} to {names[-1]}" if names else f"0 to {length - 1}"
-            raise Unusable(f"the mask '{key}' matches none of the video's frames, {span}.")
-    if len(set(numbers)) < len(keys):
-        raise Unusable("holds several masks for one frame.")
-    return [frame_of[number] for number in numbers]
-
-
-def frame_numbers(names: Sequence[str]) -> list[int | None]:
-    """The number in each name that counts frames: the last one that differs between them."""
-    found = [numbers_in(name) for name in names]
-    shared = min(map(len, found), default=0)
-    varying = (back for back in range(1, shared + 1) if len({one[-back] for one in found}) > 1)
-    back = next(varying, 1)
-    return [numbers[-back] if numbers else None for numbers in found]

@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,15 @@ from natsort import natsorted
 from numpy.typing import NDArray
 from PIL import Image
 
-from napari_ltms.io.files import frame_files, numbers_in, visible_entries
+from napari_ltms.io.files import numbers_in, reading, visible_entries
 from napari_ltms.io.limits import MAX_FRAMES, Unusable
+from napari_ltms.io.masks.colours import VOID, voc_palette
+from napari_ltms.io.masks.folders import mask_files
+from napari_ltms.io.masks.labelling import Labelling
 from napari_ltms.io.masks.model import Description, Masks, StoredMasks, check_id, labels_in
-from napari_ltms.io.masks.pictures import VOID, WHITE, MaskPictures, voc_palette
-from napari_ltms.io.video import IMAGE_SUFFIXES
+from napari_ltms.io.masks.pictures import open_picture, void_in
+from napari_ltms.io.masks.request import ImportOptions, Request
+from napari_ltms.io.masks.shades import WHITE
 
 OBJECT_FOLDER = "object_"
 
@@ -53,17 +58,35 @@ def encode_png(image: NDArray[Any]) -> bytes:
     return cv2.imencode(".png", image)[1].tobytes()
 
 
-def read_images(path: Path) -> StoredMasks:
+def read_images(path: Path, request: Request) -> StoredMasks:
     """One label image, or a folder of them."""
-    files = frame_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path]
-    pictures = MaskPictures(files)
-    return StoredMasks(path, [file.stem for file in files], pictures.read, void=pictures.void)
+    files = mask_files(path, request) if path.is_dir() else [path]
+    labelling = Labelling(lambda index: open_picture(files[index]), len(files), request.options)
+
+    def decode(index: int) -> NDArray[Any]:
+        with reading(files[index], "a mask"):
+            return labelling.read(index)
+
+    keys = [file.stem for file in files]
+    return StoredMasks(
+        path, keys, decode, void=lambda index: void_in(files[index]), may_split_objects=True
+    )
 
 
-def read_binary(folder: Path) -> StoredMasks:
+def read_labels(folder: Path, request: Request) -> StoredMasks:
+    """Images of a format in which every value is an id."""
+    return read_images(
+        folder, replace(request, options=ImportOptions(values="ids", background="0"))
+    )
+
+
+def read_binary(folder: Path, request: Request) -> StoredMasks:
     """A folder for each object. Its name gives the id, or else the object's name."""
     subfolders = [entry for entry in visible_entries(folder) if entry.is_dir()]
-    layers = [layer for layer in map(read_images, subfolders) if len(layer)]
+    if request.options.background is None and any(folder.glob(f"{OBJECT_FOLDER}*/")):
+        # As exported here, where an object may fill nearly all of the frame.
+        request = replace(request, options=replace(request.options, background="black"))
+    layers = [layer for entry in subfolders if len(layer := read_images(entry, request))]
     numbers = [(numbers_in(layer.path.name) or (0,))[-1] for layer in layers]
     if 0 in numbers or len(set(numbers)) < len(numbers):
         numbers = list(range(1, len(layers) + 1))

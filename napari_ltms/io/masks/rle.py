@@ -35,12 +35,14 @@ def encode_regions(labels: Labels) -> Iterator[Region]:
         if label:
             bounds = np.column_stack([edges[runs], edges[runs + 1]]).ravel()
             counts = np.trim_zeros(np.diff(bounds, prepend=0, append=flat.size), "b")
-            plain: Any = {"size": [height, width], "counts": counts.tolist()}
-            packed: Any = coco_mask.frPyObjects(plain, height, width)
-            rle = {"size": [height, width], "counts": packed["counts"].decode()}
-            yield Region(
-                int(label), rle, int(counts[1::2].sum()), coco_mask.toBbox(packed).tolist()
-            )
+            rle: Any = pack_counts(counts.tolist(), height, width)
+            yield Region(int(label), rle, int(counts[1::2].sum()), coco_mask.toBbox(rle).tolist())
+
+
+def pack_counts(counts: list[int], height: int, width: int) -> dict[str, Any]:
+    plain: Any = {"size": [height, width], "counts": counts}
+    packed: Any = coco_mask.frPyObjects(plain, height, width)
+    return {"size": [height, width], "counts": packed["counts"].decode()}
 
 
 def unpack_counts(text: str) -> list[int]:
@@ -60,6 +62,30 @@ def unpack_counts(text: str) -> list[int]:
     return counts
 
 
+def counts_of(rle: Any) -> list[int]:
+    counts = rle["counts"]
+    return unpack_counts(counts) if isinstance(counts, str) else counts
+
+
+def polygons_of(segmentation: list[Any]) -> list[NDArray[np.float64]]:
+    """Some tools leave out the outer list when there is one polygon."""
+    polygons = [segmentation] if np.isscalar(segmentation[0]) else segmentation
+    return [np.asarray(polygon, float).ravel() for polygon in polygons]
+
+
+def centre_of(segmentation: Any) -> tuple[float, float]:
+    """Roughly, as x and y, without painting it."""
+    if isinstance(segmentation, list):
+        points = np.concatenate(polygons_of(segmentation)).reshape(-1, 2)
+    else:
+        # The first and last pixel of every run.
+        ends = np.cumsum(counts_of(segmentation))
+        places = np.concatenate([ends[:-1:2], ends[1::2] - 1])
+        points = np.column_stack(np.divmod(places, segmentation["size"][0]))
+    x, y = (points.min(axis=0) + points.max(axis=0)) / 2 if len(points) else (0, 0)
+    return x, y
+
+
 class Canvas:
     """A frame of labels, onto which COCO segmentations are painted."""
 
@@ -74,11 +100,10 @@ class Canvas:
     def paint(self, segmentation: Any, label: int) -> None:
         """Paint a run-length code, packed or not, or a list of polygons."""
         if isinstance(segmentation, list):
-            for polygon in segmentation:
-                self._paint_polygon(np.asarray(polygon, float).ravel(), label)
+            for polygon in polygons_of(segmentation):
+                self._paint_polygon(polygon, label)
             return
-        counts = segmentation["counts"]
-        counts = unpack_counts(counts) if isinstance(counts, str) else counts
+        counts = counts_of(segmentation)
         fits = tuple(segmentation["size"]) == self._size and sum(counts) == self._flat.size
         if not fits or min(counts) < 0:
             raise Unusable("holds a run-length code that does not fit its frame.")

@@ -12,6 +12,7 @@ Format = Literal[
     "youtube-vis",
     "mots",
     "mots-text",
+    "mots-challenge",
     "ctc",
     "overlay",
     "flow",

@@ -12,6 +12,8 @@ from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike, existing, visible_entries
 from napari_ltms.io.masks.model import Labels, StoredMasks
 from napari_ltms.io.masks.registry import is_masks, open_masks
+from napari_ltms.io.masks.request import Request
+from napari_ltms.io.masks.yolo import label_files
 from napari_ltms.jobs.exchange.choices import Protocol
 from napari_ltms.measure.scores import (
     Score,
@@ -82,15 +84,40 @@ class Comparison:
 
 
 @contextmanager
-def opened(path: Path, raw: bool = False) -> Iterator[StoredMasks]:
+def opened(path: Path, raw: bool = False, request: Request | None = None) -> Iterator[StoredMasks]:
     """Masks in any format, or a project's; `raw` prefers a project's motion segments."""
     if path.suffix.lower() != SUFFIX:
-        yield open_masks(path)
+        yield open_masks(path, request)
         return
     with Project.open_to_read(path) as project:
         labels = project.raw_segments if raw and project.has_raw_segments else project.labels
         names = project.inputs.frame_names
         yield StoredMasks(path, names or range(len(labels)), labels.__getitem__, whole=True)
+
+
+@contextmanager
+def opened_pair(
+    predicted: Path, truth: Path, raw: bool
+) -> Iterator[tuple[StoredMasks, StoredMasks]]:
+    """Text says neither how long a video is nor, if YOLO's, how large. The other masks may."""
+    if is_text(truth) and not is_text(predicted):
+        with opened(predicted, raw) as ours, opened(truth, request=video_of(ours)) as true:
+            yield ours, true
+    else:
+        with opened(truth) as true:
+            request = video_of(true) if is_text(predicted) and not is_text(truth) else None
+            with opened(predicted, raw, request) as ours:
+                yield ours, true
+
+
+def is_text(path: Path) -> bool:
+    return bool(label_files(path)) if path.is_dir() else path.suffix.lower() == ".txt"
+
+
+def video_of(stored: StoredMasks) -> Request:
+    height, width = stored.read(0).shape
+    names = [key for key in stored.keys if isinstance(key, str)] or None
+    return Request(len(stored), (height, width), names)
 
 
 def find_sequences(path: Path) -> dict[str, Path]:
@@ -135,7 +162,7 @@ def evaluate(
     result = Evaluation({}, {})
     for done, (name, paths) in enumerate(sequences.items()):
         yield Progress("Scoring", done, len(sequences))
-        with opened(paths[0], raw=protocol == "paper") as ours, opened(paths[1]) as true:
+        with opened_pair(*paths, raw=protocol == "paper") as (ours, true):
             pairs = Comparison(ours, true, skip_ends=protocol in ("automatic", "paper"))
             if protocol == "automatic":
                 result.objects[name] = [score_foreground(pairs)]

@@ -66,7 +66,11 @@ class Renumbered(FrameArray):
 
 
 def renumbered(masks: Masks) -> Masks:
-    objects = {new: masks.objects[old] for new, old in enumerate(sorted(masks.objects), 1)}
+    ids = {old: new for new, old in enumerate(sorted(masks.objects), 1)}
+    objects = {
+        ids[old]: replace(about, parent=ids.get(about.parent, 0))
+        for old, about in sorted(masks.objects.items())
+    }
     return replace(masks, labels=Renumbered(masks), objects=objects)
 
 
@@ -83,7 +87,10 @@ def project_masks(project: Project) -> Masks:
         names = numbered_names(project.shape[0])
     return Masks(
         project.labels,
-        {label: Description(one.name, one.category) for label, one in project.objects.items()},
+        {
+            label: Description(one.name, one.category, one.parent)
+            for label, one in project.objects.items()
+        },
         names,
         origin.stem,
         next((image.suffix for image in images if image.stem == names[0]), Masks.image_suffix),

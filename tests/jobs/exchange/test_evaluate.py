@@ -6,7 +6,7 @@ from PIL import Image
 from vos_benchmark import benchmark
 
 from napari_ltms import FileError, Project, evaluate
-from napari_ltms.io.masks.pictures import voc_palette
+from napari_ltms.io.masks.colours import voc_palette
 from napari_ltms.jobs.exchange.export import export_labels
 from napari_ltms.progress import finish
 from tests.footage import moving_labels
