@@ -1,4 +1,7 @@
+import atexit
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -6,6 +9,15 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Give each of several test processes its own screen, so that none takes another's focus."""
+    if hasattr(config, "workerinput") and shutil.which("Xvfb"):
+        command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1600x1000x24"]
+        screen = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        atexit.register(screen.terminate)
+        os.environ["DISPLAY"] = f":{int(screen.stdout.readline())}"
 
 
 @pytest.fixture(scope="session")
