@@ -11,7 +11,7 @@ lazy from napari_ltms.api.automatic import propagate, refine, segment, train
 lazy from napari_ltms.api.batch import segment_many
 lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
 lazy from napari_ltms.api.objects import delete, merge, split_by_motion, split_from, swap
-lazy from napari_ltms.errors import FileError, LtmsError
+lazy from napari_ltms.errors import FileError, InputWarning, LtmsError
 lazy from napari_ltms.io.flow import as_flow, open_flow
 lazy from napari_ltms.io.video import as_video, open_video
 lazy from napari_ltms.models.ltms.config import TrainSettings
@@ -33,6 +33,7 @@ __all__ = [
     "Clip",
     "FileError",
     "FlowSettings",
+    "InputWarning",
     "LtmsError",
     "ModelSettings",
     "Progress",

@@ -19,6 +19,10 @@ class FileError(LtmsError):
         return f"{self.path}: {self.cause}"
 
 
+class InputWarning(UserWarning):
+    """An input was opened, but a part of it is missing or a choice was made; the text says so."""
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # Torch's CPU and MPS allocators, and OpenCV's, have no error class for this.
     # The CPU's says "not enough memory" on Windows, and "can't allocate memory" elsewhere.

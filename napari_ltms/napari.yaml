@@ -65,8 +65,8 @@ contributions:
         "*.ltms",
         "*.mp4", "*.m4v", "*.mov", "*.avi", "*.mkv", "*.webm", "*.gif", "*.mpg", "*.mpeg",
         "*.mts", "*.m2ts", "*.ts", "*.wmv", "*.flv", "*.ogv", "*.3gp", "*.h264",
-        "*.hevc", "*.mxf", "*.dv", "*.y4m", "*.mjpeg", "*.mjpg", "*.apng",
-        "*.tif", "*.tiff",
+        "*.264", "*.h265", "*.265", "*.hevc", "*.mxf", "*.dv", "*.y4m", "*.mjpeg", "*.mjpg", "*.apng",
+        "*.tif", "*.tiff", "*.btf", "*.lsm", "*.stk", "*.nd2", "*.lif", "*.czi",
         "*.flo", "*.pfm", "*.npy", "*.npz", "flow.png", "*[-_.]flow.png", "flow[-_0-9]*.png",
       ]
 

@@ -11,6 +11,7 @@ from napari_ltms.errors import LtmsError
 Quality = Literal["fast", "best"]
 Method = Literal["ltms", "direct", "govos"]
 FlowMethod = Literal["dis", "raft"]
+Order = Literal["name", "day-first", "month-first", "year-first", "taken", "modified"]
 type Polygon = tuple[tuple[float, float], ...]
 """Corners as (x, y) in the video's pixels."""
 

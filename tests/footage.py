@@ -19,15 +19,18 @@ def moving_frames(count=40, size=(48, 64), seed=0):
     return frames
 
 
-def write_movie(path, frames, codec="libx264", pixels="yuv420p", stamps=None, mux=None, **options):
-    """`stamps` gives each frame's time in milliseconds; the default is 25 frames/s."""
-    with av.open(str(path), "w", options=mux or {}) as container:
-        stream = container.add_stream(codec, 25, {key: str(one) for key, one in options.items()})
+def write_movie(
+    path, frames, codec="libx264", pixels="yuv420p", stamps=None, mux=None, rate=25, **options
+):
+    """`stamps` gives each frame's time in milliseconds; the default is a steady `rate`."""
+    kind = options.pop("container", None)
+    with av.open(str(path), "w", kind, options=mux or {}) as container:
+        stream = container.add_stream(codec, rate, {key: str(one) for key, one in options.items()})
         stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
             *frames.shape[1:3],
             pixels,
         )
-        tick = Fraction(1, 25 if stamps is None else 1000)
+        tick = Fraction(1, rate if stamps is None else 1000)
         stream.codec_context.time_base = tick
         for index, frame in enumerate(frames):
             picture = av.VideoFrame.from_ndarray(frame, "rgb24")

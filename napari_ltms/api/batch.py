@@ -15,10 +15,11 @@ from napari_ltms.api.automatic import segment
 from napari_ltms.api.workers import worker_device
 from napari_ltms.errors import FileError, LtmsError, describe_error
 from napari_ltms.io.files import PathLike, absolute
+from napari_ltms.io.video import warn_of
 from napari_ltms.project.opening import open_clip
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
-from napari_ltms.settings import FlowSettings, SegmentSettings
+from napari_ltms.settings import FlowSettings, Order, SegmentSettings
 from napari_ltms.video.clip import Clip
 
 CONNECT_SECONDS = 10
@@ -31,6 +32,8 @@ class Outcome:
     status: Literal["done", "skipped", "failed"]
     cause: str = ""
     """Why it failed, in one line that names the file."""
+    notes: tuple[str, ...] = ()
+    """The video's own, such as frames that are missing from it."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,14 @@ class Task:
     channel: int | None
     plane: int | None
     overwrite: bool
+    series: int | None = None
+    order: Order | None = None
 
     def run(self, on_progress: OnProgress = None) -> Outcome:
         try:
-            clip = open_clip(self.source, None, self.flow_settings, self.channel, self.plane)
+            shown = self.flow_settings, self.channel, self.plane
+            clip = open_clip(self.source, None, *shown, series=self.series, order=self.order)
+            notes = clip.video.notes if clip.video else ()
             if self.output.exists() and not self.overwrite:
                 self._check_is_result_of(clip)
                 return Outcome(self.source, self.output, "skipped")
@@ -56,7 +63,7 @@ class Task:
             )
         except Exception as error:
             return self.failure(describe_error(error))
-        return Outcome(self.source, self.output, "done")
+        return Outcome(self.source, self.output, "done", notes=notes)
 
     def run_on_worker(self) -> Outcome:
         with worker_device(self.settings.device) as device:
@@ -102,6 +109,8 @@ def segment_many(
     *,
     channel: int | None = None,
     plane: int | None = None,
+    series: int | None = None,
+    order: Order | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     on_progress: OnProgress = None,
@@ -115,7 +124,7 @@ def segment_many(
         raise FileError(folder, "is a file, where a folder for the projects is needed.")
     choices = settings or SegmentSettings(), flow_settings or FlowSettings()
     tasks = [
-        Task(path, folder / name, *choices, channel, plane, overwrite)
+        Task(path, folder / name, *choices, channel, plane, overwrite, series, order)
         for path, name in zip(paths, output_names(paths), strict=True)
     ]
     if scheduler is None:
@@ -148,6 +157,10 @@ def run_on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
         futures = {client.submit(Task.run_on_worker, task, pure=False): task for task in tasks}
         for future in as_completed(futures, loop=client.loop):
             try:
-                yield future.result()
+                outcome = future.result()
+                # The worker's own warnings stay on its machine.
+                for note in outcome.notes:
+                    warn_of(outcome.source, note)
+                yield outcome
             except Exception as error:
                 yield futures[future].failure(describe_error(error))

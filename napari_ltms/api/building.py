@@ -33,7 +33,7 @@ def building(
     if target.suffix.lower() != SUFFIX:
         raise FileError(output, f"the name of a project ends in {SUFFIX}.")
     sources = [source.fingerprint() for source in inputs]
-    shown = clip.video and (clip.video.channel, clip.video.plane)
+    shown = clip.video and (clip.video.channel, clip.video.plane, clip.video.series)
     key = hashlib.sha256(repr((sources, shown, clip.settings, recipe)).encode()).hexdigest()
     working = target.with_name(f"{target.name}.{key[:8]}{UNFINISHED}")
     try:

@@ -49,6 +49,8 @@ def segment(
     sam: options.Sam = MODELS.sam,
     channel: options.Channel = None,
     plane: options.Plane = None,
+    series: options.Series = None,
+    order: options.FileOrder = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
     ] = None,
@@ -86,13 +88,17 @@ def segment(
                 estimation,
                 channel=channel,
                 plane=plane,
+                series=series,
+                order=order,
                 scheduler=scheduler,
                 overwrite=overwrite,
                 on_progress=show,
             )
             report_batch(outcomes)
             return
-        clip = ltms.open_clip(inputs[0], flow, estimation, channel, plane)
+        clip = ltms.open_clip(
+            inputs[0], flow, estimation, channel, plane, series=series, order=order
+        )
         if (video := clip.video) and video.channels * video.planes > 1:
             print(
                 f"Using channel {video.channel} of {count(video.channels, 'channel')} "

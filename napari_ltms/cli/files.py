@@ -62,15 +62,20 @@ def import_masks(
     flow: options.Flow = None,
     channel: options.Channel = None,
     plane: options.Plane = None,
+    series: options.Series = None,
+    order: options.FileOrder = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Take masks in, for all frames or for some, as confirmed frames."""
-    if output is None and (flow, channel, plane) != (None, None, None):
-        raise BadParameter("--flow, --channel and --plane need a new project.", param_hint="-o")
+    if output is None and {flow, channel, plane, series, order} != {None}:
+        needing = "--flow, --channel, --plane, --series and --order"
+        raise BadParameter(f"{needing} need a new project.", param_hint="-o")
     with progress_bar() as show:
         into: Any = target
         if output is not None and target.suffix.lower() != ".ltms":
-            into = ltms.open_clip(target, flow, options.FLOW, channel, plane)
+            into = ltms.open_clip(
+                target, flow, options.FLOW, channel, plane, series=series, order=order
+            )
         frames = ltms.import_masks(
             into,
             masks,

@@ -44,6 +44,13 @@ RaftWeights = Annotated[Path | None, Option(help="RAFT's weights, to avoid the d
 Resolution = Annotated[int, Option(help="Longer side of the working grid, in pixels.")]
 Channel = Annotated[int | None, Option(help="Of a stack, from 0. The first by default.")]
 Plane = Annotated[int | None, Option(help="Of a stack, from 0. The middle one by default.")]
+Series = Annotated[
+    int | None, Option(help="Of a file or folder with several, such as stage positions; from 0.")
+]
+FileOrder = Annotated[
+    settings.Order | None,
+    Option(help="The order of a folder's files, where their names do not settle it."),
+]
 
 
 def parse_frames(text: str | None) -> tuple[int, int | None]:

@@ -51,6 +51,8 @@ def train(
     resolution: options.Resolution = options.FLOW.resolution,
     channel: options.Channel = None,
     plane: options.Plane = None,
+    series: options.Series = None,
+    order: options.FileOrder = None,
     device: options.Device = TRAIN.device,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -75,7 +77,10 @@ def train(
         settings, from_scratch = settings.model_copy(update={"network": network}), True
     estimation = FlowSettings(method=flow_method, raft_weights=raft_weights, resolution=resolution)
     with progress_bar() as show:
-        clips = [ltms.open_clip(path, None, estimation, channel, plane) for path in inputs or ()]
+        clips = [
+            ltms.open_clip(path, None, estimation, channel, plane, series=series, order=order)
+            for path in inputs or ()
+        ]
         ltms.train(
             clips,
             output,

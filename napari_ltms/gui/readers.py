@@ -78,6 +78,6 @@ def _read_project(path: Path) -> list[Any]:
 
 
 def _source_layer(path: Path) -> Any:
-    if is_flow(path) or path.suffix.lower() in (".npy", ".npz"):
+    if is_flow(path):
         return imported_flow_data(open_flow(path))
     return video_data(open_video(path))

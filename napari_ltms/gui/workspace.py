@@ -25,6 +25,7 @@ from napari_ltms.gui.legend import FlowLegend
 from napari_ltms.gui.napari_private import canvas_widget, main_window, slice_with_care
 from napari_ltms.gui.pairing import new_pairs, pair, show_apart
 from napari_ltms.gui.waiting import patiently
+from napari_ltms.io.video import Video
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -172,6 +173,8 @@ class Workspace(Activity):
             self.show_source(event.value)
         else:
             self.activate(self.document)  # which may just have met its video
+        if isinstance(video := event.value.data, Video) and video.path and video.notes:
+            self.warn(f"{video.path.name}: {' '.join(video.notes)}")
 
     def _take_in(self, layer: Layer) -> None:
         if is_lazy(layer):

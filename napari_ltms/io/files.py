@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,15 +12,13 @@ from natsort import natsorted, ns
 
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.limits import Unusable
+lazy from napari_ltms.io.sequences.arrangement import one_sequence
 
 type PathLike = str | os.PathLike[str]
 
 FINGERPRINT_BLOCK = 2**16
 """Bytes hashed at each place sampled."""
 FINGERPRINT_PLACES = 8
-STRAY_SHARE = 0.1
-"""Of a folder's numbered files. When no more than this begin differently, they are no frames."""
-COPY_MARK = re.compile(r"( - Copy| copy( [0-9]+)?)?( ?\([0-9]+\))?$")
 
 
 @contextmanager
@@ -80,45 +78,25 @@ def numbers_in(name: str) -> tuple[int, ...]:
     return tuple(int(digits) for digits in re.findall("[0-9]+", name))
 
 
-def frame_files(folder: Path, suffixes: Collection[str], names: Collection[str] = ()) -> list[Path]:
-    """The files of a folder that form one sequence, without covers, copies and the like.
+def frame_files(folder: Path, suffixes: Collection[str], names: Iterable[str] = ()) -> list[Path]:
+    """The files of a folder that form one sequence, in order, without covers, copies and the like.
 
     If it has a file for each of `names`, which lack extensions, those are the sequence.
     """
     files = files_with_suffix(folder, suffixes)
-    numbered = [file for file in files if numbers_in(file.stem)]
-    if not numbered:
-        return files
-    if names and (known := set(names)) <= {file.stem for file in numbered}:
-        numbered = [file for file in numbered if file.stem in known]
-    else:
-        numbered = without_strays(numbered)
-    if len({numbers_in(file.stem) for file in numbered}) == len(numbered):
-        return numbered
-    # Numbers repeat, so the folder mixes sequences, such as frames and their masks.
-    patterns = [re.sub("[0-9]+", "#", file.stem) + file.suffix.lower() for file in numbered]
-    (main, count), *others = Counter(patterns).most_common(2)
-    if others and others[0][1] * 2 > count:
-        raise FileError(
-            folder, f"holds two sequences, {main} and {others[0][0]}. Give each its own folder."
-        )
-    return [file for file, pattern in zip(numbered, patterns, strict=True) if pattern == main]
+    with blaming(folder):
+        return files_named(files, names) or one_sequence(files)
 
 
-def without_strays(files: list[Path]) -> list[Path]:
-    stems = {file.stem for file in files}
-    files = [file for file in files if not is_copy(file.stem, stems)]
-    prefixes = [re.split("[0-9]", file.stem)[0].casefold() for file in files]
-    ((usual, count),) = Counter(prefixes).most_common(1)
-    if len(files) - count > STRAY_SHARE * len(files):
-        return files
-    return [file for file, own in zip(files, prefixes, strict=True) if own == usual]
-
-
-def is_copy(stem: str, stems: Collection[str]) -> bool:
-    """Whether a file manager or a browser gave this name to a second copy of another file."""
-    original = COPY_MARK.sub("", stem)
-    return original != stem and original in stems
+def files_named(files: Sequence[Path], names: Iterable[str]) -> list[Path]:
+    """A file for each name, in the order of the names; none if any is missing."""
+    names = list(names)
+    known = set(names)
+    files = [file for file in files if file.stem in known]
+    uses = Counter(file.suffix.lower() for file in files)
+    # Of two files of one name, that of the usual kind wins.
+    by_name = {file.stem: file for file in sorted(files, key=lambda one: uses[one.suffix.lower()])}
+    return [by_name[name] for name in names] if len(by_name) == len(known) else []
 
 
 def spread(length: int, count: int) -> list[int]:

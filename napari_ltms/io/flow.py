@@ -1,22 +1,18 @@
 """Ready-made optical flow as a lazy array (N, H, W, 2) of float32, NaN where unknown."""
 
-import math
-import threading
-import weakref
-import zipfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from natsort import natsorted
 from numpy.typing import NDArray
 
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io import flow_files
+from napari_ltms.io.array_files import Archive, ArchivedArray, MappedArray
 from napari_ltms.io.files import PathLike, existing, files_with_suffix, frame_files, reading
 from napari_ltms.io.lazy import Source
-from napari_ltms.io.limits import MAX_PIXELS, Unusable, check_size
+from napari_ltms.io.limits import Unusable, check_size
 
 FLOW_SUFFIXES = (".flo", ".pfm", ".npy", ".npz", ".png")
 """In the order in which they are preferred, since folders of flow often hold PNG previews."""
@@ -41,9 +37,13 @@ class FlowSource(Source):
         return flow
 
 
+def fits_flow(shape: Sequence[int], dtype: Any) -> bool:
+    return len(shape) in (3, 4) and 2 in (shape[-1], shape[-3]) and dtype.kind in "fi"
+
+
 def flow_of_array(shape: Sequence[int], dtype: Any, read: Callable[[Any], Any]) -> FlowSource:
     """`read` indexes an array of one field or of many, with channels first or last."""
-    if len(shape) not in (3, 4) or 2 not in (shape[-1], shape[-3]) or dtype.kind not in "fi":
+    if not fits_flow(shape, dtype):
         raise Unusable(
             f"is not flow: it is {dtype} of shape {tuple(shape)}, where signed numbers of "
             "shape (N, H, W, 2) or (N, 2, H, W) are needed."
@@ -73,54 +73,20 @@ def join(parts: Sequence[Callable[[], FlowSource]], names: Sequence[str]) -> Flo
     return FlowSource(len(parts), first.shape[1:3], lambda index: parts[index]()[0])
 
 
-class Archive:
-    """The arrays of a `.npz` file, read a field at a time where numpy would load them whole."""
+def archived_flow(archive: Archive) -> FlowSource:
+    def holds_flow(name: str) -> bool:
+        array = ArchivedArray(archive, name)
+        return fits_flow(array.shape, array.dtype)
 
-    def __init__(self, path: Path) -> None:
-        self._zip = zipfile.ZipFile(path)
-        weakref.finalize(self, self._zip.close)
-        self._lock = threading.Lock()
+    def open_part(name: str) -> FlowSource:
+        array = ArchivedArray(archive, name)
+        return flow_of_array(array.shape, array.dtype, array.__getitem__)
 
-    def flow(self) -> FlowSource:
-        names = natsorted(name for name in self._zip.namelist() if name.endswith(".npy"))
-        named = [name for name in names if name.lower() in ("flow.npy", "flows.npy")]
-        names = named or [name for name in names if self._is_flow(name)]
-        if not names:
-            raise Unusable("holds no array of shape (N, H, W, 2) or (N, 2, H, W).")
-        return join([lambda name=name: self._open(name) for name in names], names)
-
-    def _is_flow(self, name: str) -> bool:
-        try:
-            self._open(name)
-        except Unusable:
-            return False
-        return True
-
-    def _open(self, name: str) -> FlowSource:
-        stream = self._zip.open(name)
-        shape, fortran, dtype = read_npy_header(stream)
-        start = stream.tell()
-        if start + math.prod(shape) * dtype.itemsize > self._zip.getinfo(name).file_size:
-            raise Unusable(f"is truncated: {name} is shorter than its header says.")
-
-        def read(index: Any) -> NDArray[Any]:
-            whole = fortran or index is Ellipsis
-            part = shape if whole else shape[1:]
-            if math.prod(part) > 2 * MAX_PIXELS:
-                raise Unusable("is too large to be read in Fortran order. Save it as .npy.")
-            length = math.prod(part) * dtype.itemsize
-            with self._lock:
-                stream.seek(start + (0 if whole else index * length))
-                values = np.frombuffer(stream.read(length), dtype)
-            return values.reshape(part, order="F" if fortran else "C")[index if whole else ...]
-
-        return flow_of_array(shape, dtype, read)
-
-
-def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    if np.lib.format.read_magic(stream) == (1, 0):
-        return np.lib.format.read_array_header_1_0(stream)
-    return np.lib.format.read_array_header_2_0(stream)
+    named = [name for name in archive.names if name.lower() in ("flow.npy", "flows.npy")]
+    names = named or list(filter(holds_flow, archive.names))
+    if not names:
+        raise Unusable("holds no array of shape (N, H, W, 2) or (N, 2, H, W).")
+    return join([lambda name=name: open_part(name) for name in names], names)
 
 
 def open_flow_file(path: Path) -> FlowSource:
@@ -135,13 +101,12 @@ def open_flow_file(path: Path) -> FlowSource:
             size, read = single_fields[suffix]
             flow = FlowSource(1, size(path), lambda _: read(path))
         elif suffix == ".npy":
-            # Mapped anew for each field, so that the pages already read do not stay resident.
-            mapped = np.lib.format.open_memmap(path, "r")
-            flow = flow_of_array(
-                mapped.shape, mapped.dtype, lambda key: np.lib.format.open_memmap(path, "r")[key]
-            )
+            mapped = MappedArray(path)
+            flow = flow_of_array(mapped.stated_shape, mapped.dtype, mapped.__getitem__)
+            if mapped.shape != mapped.stated_shape:
+                raise Unusable("is truncated: it is shorter than its header says.")
         elif suffix == ".npz":
-            flow = Archive(path).flow()
+            flow = archived_flow(Archive(path))
         else:
             raise Unusable(f"is not a flow file ({', '.join(FLOW_SUFFIXES)}).")
 
@@ -170,6 +135,11 @@ def is_flow(path: PathLike) -> bool:
     if path.suffix.lower() in (".flo", ".pfm"):
         return True
     try:
+        if path.suffix.lower() == ".npy":
+            # By its header, so that flow that is cut short is not taken for a video.
+            with reading(path, "flow"):
+                array = MappedArray(path)
+            return fits_flow(array.stated_shape, array.dtype)
         flow = open_flow_file(path)
         if path.suffix.lower() == ".png":
             flow.read_frame(0)

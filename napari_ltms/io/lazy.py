@@ -11,7 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from napari_ltms.errors import FileError
 from napari_ltms.io.files import spread
+
+STAND_INS = 3
+"""Frames tried in the place of a damaged one."""
 
 
 class FrameArray(ABC):
@@ -82,9 +86,26 @@ class Source(FrameArray):
         # It cannot change, so a duplicated layer shares it.
         return self
 
+    def sound_frames(self, count: int) -> Iterator[NDArray[Any]]:
+        """Up to `count` evenly spaced frames. A neighbour stands in for one that is damaged."""
+        errors, found = [], False
+        for index in spread(len(self), count):
+            step = -1 if index == len(self) - 1 else 1
+            for near in range(len(self))[index::step][: STAND_INS + 1]:
+                try:
+                    frame = self.read_frame(near)
+                except FileError as error:
+                    errors.append(error)
+                else:
+                    found = True
+                    yield frame
+                    break
+        if not found:
+            raise errors[0]
+
     def fingerprint(self) -> str:
         """A cheap digest of the content, which stays the same when the files are moved."""
         digest = hashlib.blake2b(repr(self.shape).encode(), digest_size=16)
-        for index in spread(len(self), 3):
-            digest.update(self.read_frame(index).tobytes())
+        for frame in self.sound_frames(3):
+            digest.update(frame.tobytes())
         return digest.hexdigest()

@@ -30,6 +30,12 @@ def check_size(height: int, width: int, frames: int = 1) -> None:
         raise Unusable(f"{frames} frames are over the limit of {MAX_FRAMES}.")
 
 
+def choose(name: str, wanted: int | None, count: int, default: int = 0) -> int:
+    if wanted is not None and not 0 <= wanted < count:
+        raise Unusable(f"has no {name} {wanted}; it has {count}, counted from 0.")
+    return default if wanted is None else wanted
+
+
 def check_one_size(sizes: set[tuple[int, ...]]) -> None:
     """Sizes are (width, height)."""
     if len(sizes) > 1:

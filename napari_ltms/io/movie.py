@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,15 @@ from numpy.typing import NDArray
 
 from napari_ltms.io.files import fingerprint_files, reading
 from napari_ltms.io.limits import Unusable, check_one_size
-from napari_ltms.io.movie_index import NO_TIME, MovieIndex, index_movie, open_stream, stored_packets
-from napari_ltms.io.video import Video
+from napari_ltms.io.movie_index import (
+    NO_TIME,
+    MovieIndex,
+    decode,
+    index_movie,
+    open_stream,
+    stored_packets,
+)
+from napari_ltms.io.video import Video, unfinished_note
 
 type Frames = Iterator[tuple[int, av.VideoFrame]]
 
@@ -32,6 +40,11 @@ SEEK_COST = 8
 """Frames that could be decoded in the time of a seek."""
 IDLE_CURSORS = 4
 """Decoders kept between analysis reads, so that interleaved passes need no seeks."""
+KEYFRAMES_TRIED = 32
+"""To learn the size of a video whose start is damaged."""
+YCGCO = 8
+"""The number of a colour matrix (ITU-T H.273) that FFmpeg does not convert."""
+FULL_RANGE = 2
 
 
 def from_whole_picture(frames: Frames, first: int) -> Frames:
@@ -48,9 +61,11 @@ class Decoder:
     def __init__(self, index: MovieIndex) -> None:
         self._frame_of_packet = index.frame_of_packet
         self.first_wanted = 0
+        self.damaged_packet: int | None = None
 
     def frames(self, stream: av.VideoStream, first: int, packets: Iterator[Any]) -> Frames:
-        """`first` is the number of the first packet."""
+        """`first` is the number of the first packet. Damage ends the frames."""
+        self.damaged_packet = None
         frame_of_packet, codec = self._frame_of_packet, stream.codec_context
         can_skip = codec.name == "h264"
         for number, packet in enumerate(chain(packets, [None]), first):
@@ -60,16 +75,25 @@ class Decoder:
                     # A frame that is not wanted and that no other refers to needs no decoding.
                     unwanted = frame_of_packet[number] < self.first_wanted
                     codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
-            for picture in codec.decode(packet):
-                if picture.pts is not None and (frame := int(frame_of_packet[picture.pts])) >= 0:
+            pictures, failed = decode(stream, packet)
+            if failed:
+                self.damaged_packet = number
+                # Threads report damage late, so only without them are the waiting frames sound.
+                pictures = decode(stream, None)[0] if codec.thread_count == 1 else []
+            for picture in pictures:
+                if picture.pts is None or (failed and picture.pts >= number):
+                    continue
+                if (frame := int(frame_of_packet[picture.pts])) >= 0:
                     yield frame, picture
+            if failed:
+                return
 
 
 class Cursor:
     """A decoder, and the frames it gave last. For one thread at a time."""
 
-    def __init__(self, path: Path, index: MovieIndex) -> None:
-        self._path, self._index = path, index
+    def __init__(self, path: Path, index: MovieIndex, threads: bool = True) -> None:
+        self._path, self._index, self._threads = path, index, threads
         self._decoder = Decoder(index)
         packets = self._open()
         self._frames = self._decoder.frames(self._stream, 0, packets)
@@ -79,6 +103,8 @@ class Cursor:
 
     def _open(self) -> Iterator[Any]:
         self._container, self._stream = open_stream(self._path)
+        if not self._threads:
+            self._stream.codec_context.thread_count = 1
         # PyAV's objects refer to one another, so only closing frees their buffers at once.
         self._close = weakref.finalize(self, self._container.close)
         self._close.atexit = False
@@ -107,23 +133,31 @@ class Cursor:
             found = self._advance(first, frame)
             # After a sound keyframe, starting earlier would meet the same damage.
             if not found and (entry <= 0 or self._position >= 0):
-                raise Unusable(f"is damaged: frame {frame} cannot be decoded.")
+                return self._read_near_damage(frame)
             # Some keyframes do not stand alone.
             entry, back = entry - back, back * 2
         return self._recent[frame]
 
+    def _read_near_damage(self, frame: int) -> av.VideoFrame:
+        if self._threads:
+            return Cursor(self._path, self._index, threads=False).read(frame)
+        cause = f"is damaged: frame {frame} cannot be decoded."
+        packet, frames = self._decoder.damaged_packet, self._index.frame_of_packet
+        if packet is not None and packet < len(frames) and 0 <= frames[packet] != frame:
+            cause += f" It depends on frame {frames[packet]}, where the damage is."
+        if len(later := self._index.entry_frames[self._entry(frame) + 1 :]):
+            cause += f" The next keyframe is frame {later[0]}."
+        raise Unusable(cause)
+
     def _advance(self, first: int, frame: int) -> bool:
         self._decoder.first_wanted = first
         room = max(frame + 1 - first, RECENT_FRAMES)
-        try:
-            for self._position, picture in self._frames:  # noqa: B020
-                self._recent[self._position] = picture
-                while len(self._recent) > room:
-                    del self._recent[next(iter(self._recent))]
-                if self._position >= frame:
-                    break
-        except av.InvalidDataError:
-            return False
+        for self._position, picture in self._frames:  # noqa: B020
+            self._recent[self._position] = picture
+            while len(self._recent) > room:
+                del self._recent[next(iter(self._recent))]
+            if self._position >= frame:
+                break
         return frame in self._recent
 
     def _seek(self, entry: int) -> None:
@@ -162,17 +196,23 @@ class Cursor:
         return None
 
 
+def rgb_from_ycgco(planes: NDArray[Any], full_range: bool) -> NDArray[np.uint8]:
+    luma, green, orange = planes - np.array([0, 128, 128], np.float32)[:, None, None]
+    rgb = np.dstack([luma - green + orange, luma + green, luma - green - orange])
+    return (rgb if full_range else (rgb - 16) * (255 / 219)).round().clip(0, 255).astype(np.uint8)
+
+
 class Movie(Video):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, length: int | None = None) -> None:
+        """A `length` that the file can give is kept to, even if its last frames are spoilt."""
         self._file = path
         self._index = index_movie(path)
-        self.times = self._index.times
         self._viewer = Cursor(path, self._index)
         self._viewer_lock = threading.Lock()
         self._shown = 0
         self._idle: deque[Cursor] = deque(maxlen=IDLE_CURSORS)
         self._idle_lock = threading.Lock()
-        first = self._viewer.read(0)
+        first = self._first_sound_picture()
         self._stored_size = first.width, first.height
         self._rewind = max(REWIND_BYTES // sum(plane.buffer_size for plane in first.planes), 1)
         matrix = first.side_data.get("DISPLAYMATRIX")
@@ -182,7 +222,19 @@ class Movie(Video):
         if first.format.name.startswith(("gray", "ya", "mono")):
             self._format = "gray16le" if first.format.components[0].bits > 8 else "gray"
         image = self._convert(self._viewer, first, self._format)
-        super().__init__((len(self.times), *image.shape), image.dtype)
+        whole, cut, times = self._index.whole, self._index.cut, self._index.times
+        length = length if length and whole < length <= self._index.length else whole
+        super().__init__((length, *image.shape), image.dtype)
+        self.times = None if times is None else times[:length]
+        self.is_bare_stream = self._index.is_bare
+        if cut and (cut.in_packet or whole != cut.stated_frames):
+            self.notes = (unfinished_note(whole, cut.stated_frames, cut.stated_seconds),)
+
+    def _first_sound_picture(self) -> av.VideoFrame:
+        for frame in np.unique(self._index.entry_frames)[:KEYFRAMES_TRIED].tolist():
+            with suppress(Unusable):
+                return self._viewer.read(frame)
+        return self._viewer.read(0)
 
     def _convert(
         self,
@@ -197,10 +249,15 @@ class Movie(Video):
         if size is not None:
             width, height = size if self._transposed else size[::-1]
         # More threads would only compete with the decoder's, which are at work on the next frames.
-        converted = cursor.reformatter.reformat(
-            picture, width, height, pixel_format, interpolation="AREA" if size else None, threads=1
-        )
+        options: Any = {"interpolation": "AREA" if size else None, "threads": 1}
+        if is_ycgco := picture.colorspace == YCGCO and not picture.format.is_rgb:
+            # Between two equal matrices, the samples are passed on as they are.
+            options |= {"src_colorspace": "ITU601", "dst_colorspace": "ITU601"}
+            pixel_format = "yuv444p" if pixel_format == "rgb24" else pixel_format
+        converted = cursor.reformatter.reformat(picture, width, height, pixel_format, **options)
         image = converted.to_ndarray()
+        if is_ycgco and image.ndim == 3:
+            image = rgb_from_ycgco(image, converted.color_range == FULL_RANGE)
         x_from_x, y_from_x, x_from_y, y_from_y = self._matrix
         if self._transposed:
             image = image.swapaxes(0, 1)[:: -1 if y_from_x < 0 else 1, :: -1 if x_from_y < 0 else 1]

@@ -1,43 +1,30 @@
-"""Time-lapses with named axes: TIFF (plain, ImageJ, OME), Zarr, and arrays in memory."""
+"""Time-lapses with named axes: TIFF, Zarr, NumPy files, and arrays in memory."""
 
 import math
-import threading
-import weakref
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 lazy import zarr
 
+from napari_ltms.io.array_files import Archive, ArchivedArray, MappedArray
 from napari_ltms.io.files import reading
-from napari_ltms.io.limits import Unusable, check_size
-from napari_ltms.io.video import Video
+from napari_ltms.io.likeness import take_turns
+from napari_ltms.io.limits import Unusable, choose
+from napari_ltms.io.tiff_calibration import calibration_of
+from napari_ltms.io.tiff_pages import TRUNCATED, TiffPages
+from napari_ltms.io.units import LENGTH_SYMBOLS, in_seconds
+from napari_ltms.io.video import Video, unfinished_note
 
-SECONDS = frozendict(
-    {
-        **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
-        **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
-        **dict.fromkeys(("us", "\N{MICRO SIGN}s", "microsecond"), 1e-6),
-        **dict.fromkeys(("min", "minute", "minutes"), 60.0),
-        **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
-        **dict.fromkeys(("d", "day"), 86400.0),
-    }
-)
 SLICES = "J"
 """The axis of a plain ImageJ stack: time, unless the file is one time point among others."""
-TRUNCATED = "is truncated: some of its frames are missing."
-MICROMETRE = "\N{MICRO SIGN}m"
-LENGTH_SYMBOLS = frozendict(
-    {
-        **dict.fromkeys(("um", "micron", "microns", "micrometer", "\\u00B5m"), MICROMETRE),
-        **{"nanometer": "nm", "millimeter": "mm", "centimeter": "cm", "meter": "m"},
-    }
-)
+SQUARE = 0.01
+"""A pixel whose sides differ by no more than this share has one size."""
+USUAL_CHANNELS = range(2, 7)
 
 
 @dataclass(frozen=True)
@@ -52,16 +39,34 @@ class Stack:
     unit: str | None = None
     times: Sequence[float] = ()
     """Seconds at which each frame was taken, where the file lists them."""
+    pixel_height: float | None = None
+    series: int = 0
+    series_count: int = 1
+    spans_files: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def has_time(self) -> bool:
+        return "T" in self.axes and self.array.shape[self.axes.index("T")] > 1
+
+    def with_time(self) -> Stack:
+        """One time point gains a time axis of length one."""
+        if set(self.axes) - set("CZYXS"):
+            return self
+        return replace(self, array=OneFrame(self.array), axes="T" + self.axes)
 
 
-def choose(name: str, wanted: int | None, count: int, default: int = 0) -> int:
-    if wanted is not None and not 0 <= wanted < count:
-        raise Unusable(f"has no {name} {wanted}; it has {count}, counted from 0.")
-    return default if wanted is None else wanted
+class OneFrame:
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self.shape, self.dtype = (1, *array.shape), array.dtype
+
+    def __getitem__(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
+        return self._array[key[1:]]
 
 
 def default_axes(shape: tuple[int, ...]) -> str:
-    colour = "S" if len(shape) >= 3 and shape[-1] in (3, 4) else ""
+    colour = "S" if len(shape) >= 3 and shape[-1] in (1, 3, 4) else ""
     axes = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TCZYX"}.get(len(shape) - len(colour))
     if axes is None:
         raise Unusable(f"{len(shape)} axes do not make a video.")
@@ -110,9 +115,15 @@ class StackVideo(Video):
             self.times = np.subtract(stack.times, stack.times[0])
         elif is_measure(stack.interval):
             self.times = np.arange(len(self), dtype=np.float64) * (stack.interval or 0)
-        if is_measure(stack.pixel_size) and stack.unit not in (None, "", "pixel", "pixels"):
-            self.pixel_size = stack.pixel_size
-            self.unit = LENGTH_SYMBOLS.get(str(stack.unit), str(stack.unit))
+        self.series, self.series_count, self.notes = stack.series, stack.series_count, stack.notes
+        width, height = stack.pixel_size or 0, stack.pixel_height
+        if is_measure(width) and stack.unit not in (None, "", "pixel", "pixels"):
+            unit = LENGTH_SYMBOLS.get(str(stack.unit), str(stack.unit))
+            if height and not math.isclose(width, height, rel_tol=SQUARE):
+                sides = f"{width:g} by {height:g} {unit}"
+                self.notes += (f"its pixels are not square ({sides}), so lengths stay in pixels.",)
+            else:
+                self.pixel_size, self.unit = width, unit
 
     def read_frame(self, index: int) -> NDArray[Any]:
         whole = slice(None)
@@ -130,95 +141,80 @@ def is_measure(value: float | None) -> bool:
     return value is not None and 0 < value < math.inf
 
 
-def in_seconds(value: Any, unit: Any) -> float | None:
-    return float(value) * SECONDS[unit] if value and unit in SECONDS else None
-
-
-def list_is_cut(file: tifffile.TiffFile) -> bool:
-    """Whether the last page that can be found points on to another."""
-    file.filehandle.seek(file.pages.next_page_offset or 0)
-    return file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize)
-
-
-class TiffPages:
-    """The first series of a TIFF file, read one page at a time."""
-
-    def __init__(self, path: Path) -> None:
-        self.file = tifffile.TiffFile(path)
-        weakref.finalize(self, self.file.close)
-        self._lock = threading.Lock()
-        # ImageJ's files are read without their list of pages, which can end early.
-        if not self.file.is_imagej and list_is_cut(self.file):
-            raise Unusable(TRUNCATED)
-        series = self.file.series
-        self._page = series[0].keyframe
-        check_size(self._page.imagelength, self._page.imagewidth)
-        self.dtype = series[0].dtype
-        self.shape, self.axes = series[0].shape, series[0].axes
-        self._pages: Any = series[0]
-        self._offset = series[0].dataoffset
-        if len(series) > 1 and all(one.shape == self._page.shape for one in series):
-            # A file that was appended to frame by frame has one series for each.
-            self.shape, self.axes = (len(series), *self.shape), "I" + self.axes
-            self._pages, self._offset = [one.keyframe for one in series], None
-        self._check_complete()
-
-    def _check_complete(self) -> None:
-        pages = math.prod(self.shape) // self._page.size
-        announced = (self.file.imagej_metadata or {}).get("images", 0)
-        if self._offset is not None:
-            whole = self._offset + pages * self._page.nbytes <= self.file.filehandle.size
-        else:
-            last = self._pages[pages - 1] if pages <= len(self._pages) else None
-            whole = last is not None and (
-                last.dataoffsets[-1] + last.databytecounts[-1] <= last.parent.filehandle.size
-            )
-        if not whole or pages < announced:
-            raise Unusable(TRUNCATED)
-
-    def __getitem__(self, key: tuple[int | slice, ...]) -> NDArray[Any]:
-        split = min(self.axes.index(axis) for axis in self._page.axes if axis in self.axes)
-        place: Any = key[:split]
-        number = int(np.ravel_multi_index(place, self.shape[:split])) if split else 0
-        with self._lock:
-            if self._offset is None:
-                page = self._pages[number].asarray()
-            else:
-                # ImageJ lists only the first page of a file over 4 GB.
-                self.file.filehandle.seek(self._offset + number * self._page.nbytes)
-                stored = self.file.byteorder + self.dtype.char
-                page = self.file.filehandle.read_array(stored, self._page.size)
-        return page.reshape(self.shape[split:])[key[split:]]
-
-
 def open_tiff(path: Path) -> Stack:
+    """A TIFF file that must be whole."""
     pages = TiffPages(path)
-    if pages.file.is_ome:
-        image = tifffile.xml2dict(pages.file.ome_metadata or "")["OME"]["Image"]
-        pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
-        interval = in_seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
-        unit = pixels.get("PhysicalSizeXUnit", MICROMETRE)
-        return Stack(
-            pages, pages.axes, interval, pixels.get("PhysicalSizeX"), unit, ome_times(pixels)
-        )
-    if imagej := pages.file.imagej_metadata:
-        interval = in_seconds(imagej.get("finterval"), imagej.get("tunit", "sec"))
+    if pages.is_cut:
+        raise Unusable(TRUNCATED)
+    return tiff_stack(pages)
+
+
+def open_tiff_recording(path: Path, series: int | None = None) -> Stack:
+    """The whole frames of a TIFF file, with a note if others are missing."""
+    pages = TiffPages(path, series)
+    stack = tiff_stack(pages)
+    if not pages.is_cut:
+        return stack
+    lengths = zip(stack.axes, pages.shape, strict=True)
+    whole = next((n for axis, n in lengths if axis == "T" or ("T" not in stack.axes and n > 1)), 1)
+    if whole == pages.stated_frames:
+        return stack
+    if "T" not in stack.axes and (pages.shape[0] < 2 or stack.axes[0] in "YS"):
+        raise Unusable("is truncated: it has no two whole frames.")
+    note = unfinished_note(whole, pages.stated_frames)
+    if pages.first_frame:
+        note += f" The first {pages.first_frame} are among those missing."
+    if pages.axes_are_lost:
+        if any(take_turns(lambda page: pages[page,], whole, n) for n in USUAL_CHANNELS):
+            raise Unusable(
+                "is truncated, and does not say which of its pages are channels or planes. "
+                "Open it in ImageJ, use Stack to Hyperstack, and save it."
+            )
+        note += " It does not describe its pages, so each is taken as a frame."
+    return replace(stack, notes=(note,))
+
+
+def tiff_stack(pages: TiffPages) -> Stack:
+    axes, stated = pages.axes, calibration_of(pages)
+    imagej = pages.file.imagej_metadata
+    if imagej and not pages.file.is_ome and "T" not in axes:
         # ImageJ calls the images of any plain stack slices, whatever they are.
-        has_depth = "spacing" in imagej or imagej.get("hyperstack") or "C" in pages.axes
-        slices = "T" if interval else "Z" if has_depth else SLICES
-        axes = pages.axes if "T" in pages.axes else pages.axes.replace("Z", slices)
-        per_unit = pages.file.pages.first.resolution[0]
-        return Stack(pages, axes, interval, 1 / per_unit if per_unit else None, imagej.get("unit"))
-    return Stack(pages, pages.axes)
+        has_depth = "spacing" in imagej or imagej.get("hyperstack") or "C" in axes
+        axes = axes.replace("Z", "T" if stated.interval else "Z" if has_depth else SLICES)
+    length = pages.shape[axes.index("T")] if "T" in axes else 0
+    return Stack(
+        pages,
+        axes,
+        stated.interval,
+        stated.pixel_size,
+        stated.unit,
+        stated.times[pages.first_frame : pages.first_frame + length],
+        stated.pixel_height,
+        pages.series,
+        pages.series_count,
+        bool(pages.described and pages.described.is_multifile) or pages.refers_to_others,
+    )
 
 
-def ome_times(pixels: Any) -> list[float]:
-    """When the first plane of each time point was taken."""
-    planes, times = pixels.get("Plane", []), dict[int, float]()
-    for plane in planes if isinstance(planes, list) else ():
-        if "DeltaT" in plane and (unit := SECONDS.get(plane.get("DeltaTUnit", "s"))):
-            times[plane["TheT"]] = min(plane["DeltaT"] * unit, times.get(plane["TheT"], math.inf))
-    return [times[frame] for frame in sorted(times)]
+def open_array_file(path: Path, series: int | None = None) -> Stack:
+    """A `.npy` file, or one of the arrays of a `.npz` file that can be videos."""
+    arrays: list[Any]
+    if path.suffix.lower() == ".npy":
+        arrays = [MappedArray(path)]
+    else:
+        archive = Archive(path)
+        arrays = [ArchivedArray(archive, name) for name in archive.names]
+    arrays = [array for array in arrays if len(array.shape) >= 3 and array.shape[-1] != 2]
+    if not arrays:
+        raise Unusable(
+            "holds neither frames, of shape (T, H, W) or (T, H, W, 3), nor flow, which is signed "
+            "numbers of shape (N, H, W, 2) or (N, 2, H, W)."
+        )
+    array = arrays[series := choose("series", series, len(arrays))]
+    whole, stated = array.shape[0], getattr(array, "stated_shape", array.shape)[0]
+    notes = (unfinished_note(whole, stated),) if whole < stated else ()
+    axes = default_axes(array.shape)
+    return Stack(array, axes, series=series, series_count=len(arrays), notes=notes)
 
 
 def open_zarr(path: Path) -> Stack:

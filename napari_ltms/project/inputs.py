@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from napari_ltms.settings import FlowSettings
+from napari_ltms.settings import FlowSettings, Order
 
 
 class Source(BaseModel):
@@ -33,6 +33,8 @@ class Inputs(BaseModel):
     flow_settings: FlowSettings = FlowSettings()
     channel: int | None = None
     plane: int | None = None
+    series: int | None = None
+    order: Order | None = None
     times: tuple[float, ...] | None = None
     """Seconds, for each frame."""
     frame_names: tuple[str, ...] | None = None

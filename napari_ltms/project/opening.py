@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike, resolved
 from napari_ltms.io.flow import FlowSource, is_flow, open_flow
-from napari_ltms.io.video import Video, open_video
+from napari_ltms.io.video import Video, open_video, warn_of
 from napari_ltms.project.inputs import Inputs, Source
 from napari_ltms.project.project import Project
-from napari_ltms.settings import FlowSettings
+from napari_ltms.settings import FlowSettings, Order
 from napari_ltms.video.clip import Clip
 
 
@@ -23,11 +25,13 @@ def open_clip(
     settings: FlowSettings | None = None,
     channel: int | None = None,
     plane: int | None = None,
+    *,
+    series: int | None = None,
+    order: Order | None = None,
 ) -> Clip:
     """Open a video, a video with its ready-made `flow`, or flows alone."""
-    # An array file that is no flow is no video either, and flow's reader can say what it lacks.
-    if not is_flow(path) and Path(path).suffix.lower() not in (".npy", ".npz"):
-        video = open_video(path, channel=channel, plane=plane)
+    if not is_flow(path):
+        video = open_video(path, channel=channel, plane=plane, series=series, order=order)
         return Clip(video, None if flow is None else open_flow(flow), settings)
     if flow is not None:
         raise FileError(path, "holds flow already. With separate flow, give a video as the input.")
@@ -50,7 +54,9 @@ def clip_inputs(clip: Clip) -> Inputs:
     details = {
         "channel": video.channel if video.channels > 1 else None,
         "plane": video.plane if video.planes > 1 else None,
-        "times": None if video.times is None else tuple(map(float, video.times)),
+        "series": video.series if video.series_count > 1 else None,
+        "order": video.order,
+        "times": _times(video),
         "pixel_size": None if video.pixel_size is None else float(video.pixel_size),
         "unit": video.unit,
     }
@@ -70,6 +76,13 @@ def project_clip(project: Project) -> Clip:
     inputs = project.inputs
     video = None if inputs.video is None else _find(project, inputs.video, "video")
     flow = None if inputs.flow is None else _find(project, inputs.flow, "flow")
+    if video is not None and _has_false_times(inputs, video):
+        note = (
+            f"does not state the 25 frames/s that {project.file.name} holds, so the project's "
+            "times and speeds are wrong. Relink the video to put them right."
+        )
+        video.notes += (note,)
+        warn_of(video.path, note)
     return Clip(video, flow, inputs.flow_settings)
 
 
@@ -80,7 +93,22 @@ def relink(project: Project, path: PathLike) -> None:
     if source is None:
         raise FileError(path, f"the project was not made from {name} files.")
     opened = _open_same(project, source, Path(path), name)
-    project.set_inputs(inputs.model_copy(update={name: _source(opened)}))
+    changes: dict[str, Any] = {name: _source(opened)}
+    if isinstance(opened, Video) and _has_false_times(inputs, opened):
+        changes["times"] = _times(opened)
+    project.set_inputs(inputs.model_copy(update=changes))
+
+
+def _times(video: Video) -> tuple[float, ...] | None:
+    return None if video.times is None else tuple(map(float, video.times))
+
+
+def _has_false_times(inputs: Inputs, video: Video) -> bool:
+    """Version 0.2.0 recorded 25 frames/s for a stream with no container, whatever it stated."""
+    recorded, stated = inputs.times, video.times
+    if recorded is None or not np.allclose(recorded, np.arange(len(recorded)) / 25):
+        return False
+    return video.is_bare_stream and (stated is None or not np.allclose(recorded, stated))
 
 
 def _source(opened: Video | FlowSource | None) -> Source | None:
@@ -110,7 +138,15 @@ def _open_same(project: Project, source: Source, path: Path, name: str) -> Video
     names = inputs.frame_names or ()
     opened: Video | FlowSource
     if name == "video":
-        opened = open_video(path, channel=inputs.channel, plane=inputs.plane, names=names)
+        opened = open_video(
+            path,
+            channel=inputs.channel,
+            plane=inputs.plane,
+            series=inputs.series or 0,
+            order=inputs.order,
+            names=names,
+            length=project.shape[0],
+        )
     else:
         opened = open_flow(path, names=() if inputs.video else names)
     if opened.fingerprint() != source.fingerprint:

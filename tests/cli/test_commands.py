@@ -58,7 +58,7 @@ def test_option_values():
         ("segment clip.mp4 -o out.ltms --device abacus", "not available"),
         ("segment clip.mp4 -o out.ltms --weights notes.mp4", "notes.mp4"),
         ("segment clip.mp4 -o out.ltms --flow short.npy", "3 flow fields"),
-        ("segment frames.npy -o out.ltms", "is not flow: it is uint8 of shape (8, 48, 64, 3)"),
+        ("segment frames.npy -o out.ltms", "holds neither frames"),
         ("segment clip.mp4 -o notes.mp4/out.ltms", "cannot be written"),
         ("segment clip.mp4 -o clip.mp4 --overwrite", "is a file"),
         ("segment clip.mp4 notes.mp4 -o out.ltms", "need a folder"),
@@ -76,7 +76,7 @@ def test_option_values():
 def test_a_failure_is_one_line_and_writes_nothing(folder, capfd, command, cause):
     (folder / "notes.mp4").write_text("notes")
     np.save("short.npy", np.zeros((3, 48, 64, 2)))
-    np.save("frames.npy", moving_frames(8))
+    np.save("frames.npy", np.zeros((8, 48, 64, 2), np.uint8))
     before = set(folder.iterdir())
     assert run(command.split()) in (1, 2)
     (line,) = capfd.readouterr().err.splitlines()
@@ -147,3 +147,18 @@ def test_an_interrupted_run_resumes(folder):
     with ltms.Project.open("out.ltms") as resumed, ltms.Project.open("straight.ltms") as straight:
         assert straight.objects
         assert ((resumed.labels[:] > 0) == (straight.labels[:] > 0)).mean() > 0.99
+
+
+def test_an_option_settles_the_order(folder):
+    (folder / "days").mkdir()
+    for name, frame in zip(
+        ["02-01-2024", "03-01-2024", "01-02-2024"], moving_frames(3), strict=True
+    ):
+        Image.fromarray(frame).save(folder / "days" / f"{name}.png")
+    (folder / "days" / "02-02-2024.png").touch()
+    arguments = ["segment", "days", "-o", "a.ltms"]
+    assert run(arguments) == 1
+    with pytest.warns(ltms.InputWarning, match="3 of its 4 frames are whole"):
+        assert run([*arguments, "--order", "day-first"]) == 0
+    with ltms.Project.open("a.ltms") as project:
+        assert project.inputs.frame_names == ("02-01-2024", "03-01-2024", "01-02-2024")

@@ -35,7 +35,7 @@ def test_what_is_no_video_is_left_to_others_and_the_window_as_it_was(viewer, tmp
     volume = np.zeros((5, 8, 9), np.uint8)
     tifffile.imwrite(tmp_path / "one.tif", volume[0])
     tifffile.imwrite(tmp_path / "planes.tif", volume, ome=True, metadata={"axes": "ZYX"})
-    np.save(tmp_path / "volume.npy", volume)
+    np.save(tmp_path / "table.npy", volume[0])
     Image.fromarray(volume[0]).save(tmp_path / "flow.png")
     (tmp_path / "papers").mkdir()
     viewer.dims.ndisplay = 3
@@ -142,3 +142,13 @@ def test_a_moved_video_is_relinked_and_another_refused(
     assert workspace.project.inputs.video.path == moved
     assert dock.inputs.source.name == "moved"
     assert not dock.files.relink_button.isVisible()
+
+
+@pytest.mark.filterwarnings("ignore::napari_ltms.errors.InputWarning")
+def test_what_a_recording_lacks_is_shown(workspace, tmp_path):
+    np.save(path := tmp_path / "stopped.npy", moving_frames(8))
+    path.write_bytes(path.read_bytes()[:-10])
+    open_path(workspace, path)
+    text, is_warning = workspace.message
+    assert is_warning
+    assert "stopped.npy: is unfinished or truncated: 7 of its 8 frames" in text

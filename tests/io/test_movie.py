@@ -48,15 +48,15 @@ def assert_exact(path, length=None):
     frames = range(len(video))
     for index in [*np.random.default_rng(0).permutation(frames), *frames[::-1], *frames]:
         assert np.array_equal(video[index], expected[index]), index
-    assert video.times[0] == 0
-    assert (np.diff(video.times) > 0).all()
+    assert video.times is None or (video.times[0] == 0 and (np.diff(video.times) > 0).all())
     return video
 
 
 @pytest.mark.parametrize("name", ENCODINGS)
 def test_random_access_equals_a_straight_decode(tmp_path, name):
     video = assert_exact(write_movie(tmp_path / name, FRAMES, **ENCODINGS[name]), len(FRAMES))
-    assert video.times == pytest.approx(np.arange(len(FRAMES)) / 25)
+    stated = None if name == "camera.mjpeg" else np.arange(len(FRAMES)) / 25
+    assert video.times == pytest.approx(stated)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.apng", "a.webp"])
@@ -175,13 +175,38 @@ def test_threads_share_a_video(movie):
         assert all(pool.map(read, [50, 3, 27, 11, 44, 0, 35, 18]))
 
 
-@pytest.mark.parametrize("name", ["plain.mp4", "streamable.mp4", "plain.mkv", "plain.avi"])
-def test_truncated_files_are_refused(tmp_path, name):
-    mux = {"movflags": "faststart"} if name == "streamable.mp4" else None
-    path = write_movie(tmp_path / name, moving_frames(200), mux=mux, g=12)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(FileError, match=f"{name}: .*truncated"):
-        open_video(path)
+@pytest.mark.parametrize(
+    ("name", "options", "interval"),
+    [
+        ("pi.h264", {}, 1 / 90),
+        ("a.hevc", {"codec": "libx265", "x265-params": QUIET}, 1 / 90),
+        ("a.hevc", {"codec": "libx265", "x265-params": f"{QUIET}:vui-timing-info=0"}, None),
+        ("a.mjpeg", {"codec": "mjpeg", "pixels": "yuvj420p"}, None),
+        ("a.mjpg", {"codec": "mjpeg", "pixels": "yuvj420p", "container": "mpjpeg"}, None),
+    ],
+)
+def test_a_bare_stream_has_the_rate_it_states_or_no_times(tmp_path, name, options, interval):
+    video = open_video(write_movie(tmp_path / name, FRAMES[:9], rate=90, **options))
+    assert (len(video), video.frame_interval, video.notes) == (9, pytest.approx(interval), ())
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_ycgco_colours(tmp_path, full):
+    red, green, blue = np.moveaxis(FRAMES[0] if full else FRAMES[0] * (219 / 255) + 16, 2, 0) / 4
+    planes = [red + 2 * green + blue, 128 + 2 * green - red - blue, 128 + 2 * (red - blue)]
+    options = {"qp": "0", "x264-params": f"colormatrix=YCgCo:fullrange={'on' if full else 'off'}"}
+    with av.open(path := tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream(
+            "libx264", 25, options, width=64, height=48, pix_fmt="yuv444p"
+        )
+        picture = av.VideoFrame.from_ndarray(np.round(planes).astype(np.uint8), "yuv444p")
+        for pts in range(2):
+            picture.pts = pts
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode(None))
+    video = open_video(path)
+    assert cv2.absdiff(video[1], FRAMES[0]).max() <= 2
+    assert next(video.frames_8bit(0, 1, (24, 32))).shape == (24, 32, 3)
 
 
 def test_bad_files_are_refused_with_the_cause(movie, tmp_path):

@@ -1,3 +1,5 @@
+from itertools import product
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -5,10 +7,11 @@ import tifffile
 import zarr
 from hypothesis import given
 from hypothesis.extra import numpy as hnp
-from PIL import Image
 
-from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.errors import FileError, InputWarning, LtmsError
+from napari_ltms.io.stacks import open_tiff
 from napari_ltms.io.video import as_video, open_video
+from napari_ltms.project.opening import open_clip
 from tests.footage import moving_frames
 
 STACK = np.random.default_rng(0).integers(0, 4000, (6, 3, 2, 20, 30), np.uint16)
@@ -128,23 +131,84 @@ def test_stacks_without_time_are_refused(tmp_path, axes, cause):
         open_video(tmp_path / "a.tif")
 
 
-@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"compression": "zlib"}], ids=str)
-def test_cut_tiff_is_refused(tmp_path, options):
-    path = tmp_path / "a.tif"
-    tifffile.imwrite(path, LAPSE, metadata={"axes": "TYX"}, **options)
+def test_a_tiff_that_must_be_whole_is_refused_if_cut(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", LAPSE, imagej=True, metadata={"axes": "TYX"})
     path.write_bytes(path.read_bytes()[:4500])
-    with pytest.raises(FileError, match=r"a\.tif: is truncated"):
-        open_video(path)
+    with pytest.raises(LtmsError, match="is truncated"):
+        open_tiff(path)
 
 
-def test_cut_tiff_with_no_description_is_refused(tmp_path):
-    path = tmp_path / "a.tif"
-    first, *others = map(Image.fromarray, LAPSE)
-    first.save(path, save_all=True, append_images=others, compression="tiff_lzw")
-    assert np.array_equal(open_video(path), LAPSE)
-    path.write_bytes(path.read_bytes()[:4500])
-    with pytest.raises(FileError, match=r"a\.tif: is truncated"):
-        open_video(path)
+def test_each_position_is_a_series_with_its_own_calibration(tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as writer:
+        for number in range(3):
+            writer.write(STACK[:, number, 0], metadata={"axes": "TYX", "PhysicalSizeX": number + 1})
+    with pytest.warns(InputWarning, match="3 series.*--series"):
+        assert np.array_equal(open_video(path), LAPSE)
+    video = open_video(path, series=2)
+    assert (video.pixel_size, video.notes) == (3, ())
+    assert np.array_equal(video, STACK[:, 2, 0])
+    with pytest.raises(FileError, match="no series 3"):
+        open_video(path, series=3)
+
+
+def test_the_parts_of_a_recording_are_joined(tmp_path):
+    about = {"axes": "TCYX", "TimeIncrement": 2}
+    for position, part in product(range(2), range(3)):
+        name = f"a_MMStack_Pos{position}{f'_{part}' * bool(part)}.ome.tif"
+        frames = STACK[[slice(3), slice(3, 5), slice(5, 6)][part], position]
+        tifffile.imwrite(tmp_path / name, frames, metadata=about)
+    video = open_video(tmp_path, series=1, channel=1)
+    assert np.array_equal(video, STACK[:, 1, 1])
+    assert (video.series_count, video.frame_interval) == (2, 2)
+    with pytest.warns(InputWarning, match="one of 3 parts"):
+        assert len(open_video(tmp_path / "a_MMStack_Pos0.ome.tif")) == 3
+
+
+def test_separate_time_lapses_are_joined_only_on_request(tmp_path):
+    for part in range(2):
+        frames = LAPSE[3 * part : 3 * part + 3]
+        tifffile.imwrite(tmp_path / f"trial{part}.ome.tif", frames, metadata={"axes": "TYX"})
+    with pytest.raises(FileError, match=r"time-lapse of its own.*--order name"):
+        open_video(tmp_path)
+    assert np.array_equal(open_video(tmp_path, order="name"), LAPSE)
+
+
+@pytest.mark.parametrize(
+    ("dots", "unit", "size"), [(20_000, "centimeter", 0.5), (300, "inch", None)]
+)
+def test_a_resolution_tag_is_a_pixel_size_unless_it_is_for_print(tmp_path, dots, unit, size):
+    tifffile.imwrite(tmp_path / "a.tif", LAPSE, resolution=(dots, dots), resolutionunit=unit)
+    assert open_video(tmp_path / "a.tif").pixel_size == size
+
+
+def test_oblong_pixels_have_no_one_size(tmp_path):
+    about = {"axes": "TYX", "PhysicalSizeX": 1, "PhysicalSizeY": 2}
+    tifffile.imwrite(tmp_path / "a.ome.tif", LAPSE, metadata=about)
+    with pytest.warns(InputWarning, match="not square"):
+        assert open_video(tmp_path / "a.ome.tif").pixel_size is None
+
+
+@pytest.mark.parametrize(
+    "frames", [LAPSE[:3], moving_frames(4), np.asfortranarray(LAPSE), LAPSE.astype(">f4")]
+)
+def test_frames_in_numpy_files(tmp_path, frames):
+    np.save(tmp_path / "a.npy", frames)
+    np.savez_compressed(tmp_path / "a.npz", rate=25, frames=frames)
+    (folder := tmp_path / "each").mkdir()
+    for index, frame in enumerate(frames):
+        np.save(folder / f"{index}.npy", frame)
+    for name in ("a.npy", "a.npz", "each"):
+        assert np.array_equal(open_clip(tmp_path / name).video, frames)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a.nd2", "Nikon ND2.*bioio-nd2"), ("a.CZI", "Zeiss CZI.*bioio-czi"), ("a.cine", "Phantom")],
+)
+def test_a_makers_format_is_named(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(bytes(100))
+    with pytest.raises(FileError, match=cause):
+        open_video(tmp_path / name)
 
 
 def test_an_absurd_size_is_refused_unread(tmp_path):

@@ -47,7 +47,9 @@ def layer_video(layer: Image, channel: int | None = None, plane: int | None = No
         if channel in (None, video.channel) and plane in (None, video.plane):
             return video
         assert video.path
-        return open_video(video.path, channel=channel, plane=plane)
+        return open_video(
+            video.path, channel=channel, plane=plane, series=video.series, order=video.order
+        )
     data = layer.data[0] if layer.multiscale else layer.data
     video = as_video(data, axes=axis_letters(layer) + "S" * layer.rgb, channel=channel, plane=plane)
     length, time = layer.units[-1], layer.units[time_axis(layer)]
