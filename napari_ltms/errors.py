@@ -40,4 +40,4 @@ def describe_error(error: BaseException) -> str:
         text = f"{error.filename}: {error.strerror}"
     else:
         text = f"{type(error).__name__}: {error}"
-    return " ".join(text.splitlines())
+    return " ".join([*text.splitlines(), *getattr(error, "__notes__", ())])

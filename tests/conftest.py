@@ -20,6 +20,15 @@ def pytest_configure(config):
         os.environ["DISPLAY"] = f":{int(screen.stdout.readline())}"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_receipts(tmp_path_factory):
+    """Exports leave no record with the user's data."""
+    folder = tmp_path_factory.mktemp("state")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("napari_ltms.io.receipts.user_state_path", lambda *_, **__: folder)
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real videos, flows and masks, which the project does not ship."""

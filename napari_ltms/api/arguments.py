@@ -10,7 +10,7 @@ from napari_ltms.io.files import PathLike
 from napari_ltms.io.flow import FlowSource
 from napari_ltms.io.video import as_video
 from napari_ltms.progress import Progress
-from napari_ltms.project.opening import open_clip, project_clip
+from napari_ltms.project.opening import open_clip, project_clip, require_not_replaced
 from napari_ltms.project.project import Project
 from napari_ltms.video.clip import Clip
 
@@ -41,5 +41,6 @@ def clip_of(project: Project, source: Footage | None, device: str = "auto") -> C
     clip = project_clip(project) if source is None else as_clip(source)
     if clip.shape != project.shape:
         raise LtmsError(f"The source is {clip.shape}, and so not the project's: {project.shape}.")
+    require_not_replaced(project, clip)
     clip.device = device
     return clip

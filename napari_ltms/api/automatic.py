@@ -74,7 +74,7 @@ def propagate(
     with opened(project) as target:
         clip = clip_of(target, source, settings.device)
         frame_range(settings.frames, clip.shape[0])
-        before = [(summary.digest, summary.strength) for summary in target.summaries]
+        steps = len(target.history)
         # Importing them again would drop the checkpoint of an interrupted run.
         if keyframes is not None and not is_imported(target, keyframes):
             finish(import_masks(target, keyframes), on_progress)
@@ -82,7 +82,7 @@ def propagate(
             run_resumably(propagate_job(target, clip, settings), on_progress)
         except Exception:
             # The keyframes alone would be half of what was asked for.
-            if before != [(summary.digest, summary.strength) for summary in target.summaries]:
+            if target.history[steps:] == ["Import masks"]:
                 target.undo()
             raise
 

@@ -18,6 +18,7 @@ from napari_ltms.io.files import PathLike, absolute
 from napari_ltms.io.video import warn_of
 from napari_ltms.project.opening import open_clip
 from napari_ltms.project.project import Project
+from napari_ltms.project.provenance import describe_run, last_run
 from napari_ltms.project.unnamed import SUFFIX
 from napari_ltms.settings import FlowSettings, Order, SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -31,7 +32,7 @@ class Outcome:
     output: Path
     status: Literal["done", "skipped", "failed"]
     cause: str = ""
-    """Why it failed, in one line that names the file."""
+    """Why it failed, in one line that names the file; or a doubt about a video that was skipped."""
     notes: tuple[str, ...] = ()
     """The video's own, such as frames that are missing from it."""
 
@@ -56,8 +57,7 @@ class Task:
             clip = open_clip(self.source, None, *shown, series=self.series, order=self.order)
             notes = clip.video.notes if clip.video else ()
             if self.output.exists() and not self.overwrite:
-                self._check_is_result_of(clip)
-                return Outcome(self.source, self.output, "skipped")
+                return Outcome(self.source, self.output, "skipped", self._check_is_result_of(clip))
             segment(
                 clip, self.output, self.settings, overwrite=self.overwrite, on_progress=on_progress
             )
@@ -73,12 +73,23 @@ class Task:
         named = cause if str(self.source) in cause else f"{self.source}: {cause}"
         return Outcome(self.source, self.output, "failed", named)
 
-    def _check_is_result_of(self, clip: Clip) -> None:
+    def _check_is_result_of(self, clip: Clip) -> str:
+        """Returns a remark if that cannot be told."""
         with Project.open_to_read(self.output) as project:
+            made_with = last_run(project, "Segment")
             stored = project.inputs.video or project.inputs.flow
         footage = clip.video or clip.flow_source
         if not (stored and footage and stored.fingerprint == footage.fingerprint()):
             raise FileError(self.output, "already exists, and was made from another video.")
+        if made_with is None:
+            return "it does not record the settings that made it"
+        for name, wanted in describe_run(self.settings, clip).items():
+            if made_with.get(name, wanted) != wanted:
+                cause = (
+                    f"already exists, and was made with {name} = {made_with[name]}, not {wanted}."
+                )
+                raise FileError(self.output, f"{cause} Choose another folder, or use --overwrite.")
+        return ""
 
 
 def output_names(sources: Sequence[Path]) -> list[str]:

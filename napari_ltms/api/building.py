@@ -9,7 +9,8 @@ from pathlib import Path
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.output import check_output
-from napari_ltms.project.opening import new_project
+from napari_ltms.project.database import refuse_if_open
+from napari_ltms.project.opening import clip_inputs, fingerprints, new_project
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
 from napari_ltms.video.clip import Clip
@@ -23,8 +24,9 @@ def building(
 ) -> Iterator[Project]:
     """A project that becomes `output` only when it is complete.
 
-    Until then it has another name, which an error removes. After an interruption it stays, and
-    the same input and `recipe` take it up again; None is for work that cannot be resumed.
+    Until then it has another name. After an error or an interruption that file stays, if it
+    holds any work, and the same input and `recipe` take it up again. None is for work that
+    cannot be resumed.
     """
     if Path(output).is_dir():
         raise FileError(output, "is a folder; a project is one file.")
@@ -32,22 +34,34 @@ def building(
     target = check_output(output, overwrite, [source.path for source in inputs])
     if target.suffix.lower() != SUFFIX:
         raise FileError(output, f"the name of a project ends in {SUFFIX}.")
-    sources = [source.fingerprint() for source in inputs]
+    if target.exists():
+        refuse_if_open(target)
     shown = clip.video and (clip.video.channel, clip.video.plane, clip.video.series)
-    key = hashlib.sha256(repr((sources, shown, clip.settings, recipe)).encode()).hexdigest()
+    identity = repr((fingerprints(clip), shown, clip.settings, recipe))
+    key = hashlib.sha256(identity.encode()).hexdigest()
     working = target.with_name(f"{target.name}.{key[:8]}{UNFINISHED}")
     try:
         project = Project.open(working)
     except FileError:
         # This too refuses a file that another run holds open.
         project = new_project(clip, working, overwrite=True)
+    keeps_work = recipe is not None
     try:
         with project:
-            yield project
-            project.save_as(target, overwrite)
-    except BaseException as error:
-        only_unnamed = isinstance(error, FileError) and error.path == target
-        if recipe is None or (isinstance(error, Exception) and not only_unnamed):
+            try:
+                project.set_inputs(clip_inputs(clip))
+                yield project
+                project.save_as(target, overwrite)
+            except Exception as error:
+                keeps_work = keeps_work and project.has_work
+                if keeps_work:
+                    error.add_note(
+                        f"The work so far is in {working}. Run this again to go on, "
+                        f"or give that file a name that ends in {SUFFIX} to open it."
+                    )
+                raise
+    except BaseException:
+        if not keeps_work:
             working.unlink(missing_ok=True)
         raise
     for stale in target.parent.glob(f"{glob.escape(target.name)}.*{UNFINISHED}*"):

@@ -121,7 +121,8 @@ def report_batch(outcomes: Iterable[Outcome]) -> None:
         if outcome.status == "failed":
             print(f"failed: {outcome.cause}", file=sys.stderr)
         else:
-            print(f"{outcome.status}: {outcome.output}", flush=True)
+            doubt = f" ({outcome.cause})" if outcome.cause else ""
+            print(f"{outcome.status}: {outcome.output}{doubt}", flush=True)
     print(", ".join(f"{tally[status]} {status}" for status in ("done", "skipped", "failed")))
     if tally["failed"]:
         raise Exit(1)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
-from napari_ltms.cli import automatic, files, training, window
+from napari_ltms.cli import automatic, files, repair, training, window
 from napari_ltms.errors import describe_error
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command("import")(files.import_masks)
 app.command()(files.evaluate)
 app.command()(training.train)
 app.command()(files.relink)
+app.command()(repair.repair)
 app.command()(files.cache)
 app.command()(window.view)
 app.command()(window.demo)

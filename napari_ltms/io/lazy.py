@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import spread
+from napari_ltms.io.watch import FileWatch
 
 STAND_INS = 3
 """Frames tried in the place of a damaged one."""
@@ -78,9 +79,23 @@ class FrameArray(ABC):
 class Source(FrameArray):
     """Frames that a user brought, with where they came from."""
 
-    path: Path | None = None
     frame_names: list[str] | None = None
     """File names without their extension, where each frame is a file."""
+    _path: Path | None = None
+    _watch: FileWatch | None = None
+
+    @property
+    def path(self) -> Path | None:
+        return self._path
+
+    @path.setter
+    def path(self, path: Path) -> None:
+        self._path, self._watch = path, FileWatch(path, self.frame_names)
+
+    def require_unchanged(self, frame: int | None = None) -> None:
+        """Refuse to go on if the files of a frame, or any, were replaced since the opening."""
+        if self._watch is not None:
+            self._watch.require_unchanged(frame)
 
     def __deepcopy__(self, memo: object) -> Self:
         # It cannot change, so a duplicated layer shares it.

@@ -4,16 +4,16 @@ import json
 import os
 import sqlite3
 import threading
-import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any
-from uuid import uuid4
 
 from napari_ltms.errors import FileError, LtmsError
+from napari_ltms.io.scratch import scratch_folder
 from napari_ltms.project.schema import APPLICATION_ID, FORMAT_1, FORMAT_VERSION, upgrade
 
 WAIT_S = 30
@@ -41,7 +41,9 @@ class DamagedFramesError(FileError):
     """The stored masks of some frames cannot be read."""
 
     def __init__(self, path: str | PathLike[str], frames: Sequence[int], outcome: str = "") -> None:
-        cause = f"the masks of {name_frames(frames)} are damaged. {outcome}Run `ltms repair` on it."
+        cause = (
+            f"the masks of {name_frames(frames)} are damaged. {outcome}Mend it with `ltms repair`."
+        )
         super().__init__(path, cause)
         self.args, self.frames = (path, frames, outcome), list(frames)
 
@@ -167,19 +169,15 @@ class Database:
             if not overwrite:
                 raise FileError(path, "the file exists already.")
             refuse_if_open(path)
-        partial = path.with_name(f".{uuid4().hex}.partial")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with explained(path), closing(sqlite3.connect(partial)) as connection:
-                fill(connection)
-            # A journal left by a crash would be played back into the new file.
-            Path(f"{path}-journal").unlink(missing_ok=True)
-            partial.replace(path)
+            with scratch_folder(path.parent) as scratch:
+                with explained(path), closing(sqlite3.connect(scratch / "new")) as connection:
+                    fill(connection)
+                # A journal left by a crash would be played back into the new file.
+                Path(f"{path}-journal").unlink(missing_ok=True)
+                (scratch / "new").replace(path)
         except OSError as error:
             raise FileError(path, f"cannot be written ({error.strerror}).") from error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
         return cls(path)
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
@@ -224,14 +222,14 @@ class Database:
 
     def _when_free(self, sql: str) -> None:
         """Wait for another program here, since SQLite's own waiting would hold up our readers."""
-        deadline = time.monotonic() + WAIT_S
+        deadline = monotonic() + WAIT_S
         while True:
             try:
                 self.query(sql)
             except FileError as error:
-                if error.cause != IN_USE or time.monotonic() > deadline:
+                if error.cause != IN_USE or monotonic() > deadline:
                     raise
-                time.sleep(RETRY_S)
+                sleep(RETRY_S)
             else:
                 return
 

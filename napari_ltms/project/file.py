@@ -84,6 +84,11 @@ class ProjectFile:
         return self._store.database.read_only
 
     @property
+    def has_work(self) -> bool:
+        """Whether it has a history or an interrupted job."""
+        return bool(self._store.step_names or self._store.database.query("SELECT 1 FROM draft"))
+
+    @property
     def save_problem(self) -> str | None:
         return self._store.problem
 
@@ -122,8 +127,7 @@ class ProjectFile:
         with store.writing, store.editing:
             if self.is_closed:
                 return
-            has_work = store.step_names or store.database.query("SELECT 1 FROM draft")
-            delete = self.path is None and (discard or not (has_work or self.read_only))
+            delete = self.path is None and (discard or not (self.has_work or self.read_only))
             try:
                 self.save()
             except FileError as error:

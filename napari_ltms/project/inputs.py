@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from napari_ltms.settings import FlowSettings, Order
 
 
-class Source(BaseModel):
+class InputFile(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     path: Path | None = None
@@ -18,7 +18,7 @@ class Source(BaseModel):
     relative: Path | None = None
     """The path from the project's folder, for when both move together."""
 
-    def seen_from(self, folder: Path) -> Source:
+    def seen_from(self, folder: Path) -> InputFile:
         if self.path is None or self.path.anchor != folder.anchor:
             return self
         return self.model_copy(update={"relative": Path(os.path.relpath(self.path, folder))})
@@ -27,8 +27,8 @@ class Source(BaseModel):
 class Inputs(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    video: Source | None = None
-    flow: Source | None = None
+    video: InputFile | None = None
+    flow: InputFile | None = None
     """Imported flow; None when flow is estimated by `flow_settings`."""
     flow_settings: FlowSettings = FlowSettings()
     channel: int | None = None

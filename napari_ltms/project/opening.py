@@ -8,8 +8,9 @@ import numpy as np
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike, resolved
 from napari_ltms.io.flow import FlowSource, is_flow, open_flow
+from napari_ltms.io.output import holds
 from napari_ltms.io.video import Video, open_video, warn_of
-from napari_ltms.project.inputs import Inputs, Source
+from napari_ltms.project.inputs import InputFile, Inputs
 from napari_ltms.project.project import Project
 from napari_ltms.settings import FlowSettings, Order
 from napari_ltms.video.clip import Clip
@@ -63,10 +64,37 @@ def clip_inputs(clip: Clip) -> Inputs:
     return inputs.model_copy(update=details)
 
 
+def fingerprints(clip: Clip) -> list[str | None]:
+    """Of the video and of imported flow."""
+    sources = map(_source, (clip.video, clip.flow_source))
+    return [source.fingerprint if source else None for source in sources]
+
+
+def require_not_replaced(project: Project, clip: Clip) -> None:
+    """Refuse a clip that was opened from the project's own path, but holds something else."""
+    inputs = project.inputs
+    for known, opened in ((inputs.video, clip.video), (inputs.flow, clip.flow_source)):
+        now = _source(opened)
+        if (
+            known
+            and now
+            and now.path
+            and now.path == known.path
+            and now.fingerprint != known.fingerprint
+        ):
+            raise FileError(now.path, f"is no longer what {project.file.name} was made from.")
+
+
+def input_places(project: Project) -> list[Path]:
+    """Everywhere that the project may find its video and flow."""
+    sources = (project.inputs.video, project.inputs.flow)
+    return [place for source in sources if source for place in _places(project, source)]
+
+
 def new_project(clip: Clip, path: PathLike | None, overwrite: bool = False) -> Project:
     """An empty project for a clip; unnamed if there is no path."""
     for opened in (clip.video, clip.flow_source):
-        if path and opened and opened.path and opened.path.resolve() == resolved(path):
+        if path and opened and opened.path and holds(resolved(path), opened.path):
             raise FileError(path, "is the input. Give the project a name of its own.")
     return Project.create(path, clip.shape, clip_inputs(clip), overwrite)
 
@@ -111,18 +139,25 @@ def _has_false_times(inputs: Inputs, video: Video) -> bool:
     return video.is_bare_stream and (stated is None or not np.allclose(recorded, stated))
 
 
-def _source(opened: Video | FlowSource | None) -> Source | None:
+def _source(opened: Video | FlowSource | None) -> InputFile | None:
     if opened is None:
         return None
-    return Source(path=opened.path and opened.path.resolve(), fingerprint=opened.fingerprint())
+    opened.require_unchanged()
+    return InputFile(path=opened.path and opened.path.resolve(), fingerprint=opened.fingerprint())
 
 
-def _find(project: Project, source: Source, name: str) -> Any:
+def _places(project: Project, source: InputFile) -> list[Path]:
+    if source.path is None:
+        return []
+    folder, beside = project.file.parent, source.path.name
+    return [source.path, folder / (source.relative or beside), folder / beside]
+
+
+def _find(project: Project, source: InputFile, name: str) -> Any:
     if source.path is None:
         raise MovedInputError(project.file, f"its {name} was an array in memory, not a file.")
-    folder, problems = project.file.parent, []
-    beside = source.path.name
-    for place in (source.path, folder / (source.relative or beside), folder / beside):
+    problems = []
+    for place in _places(project, source):
         if place.exists():
             try:
                 return _open_same(project, source, place, name)
@@ -132,7 +167,7 @@ def _find(project: Project, source: Source, name: str) -> Any:
     raise problems[0] if problems else MovedInputError(project.file, cause)
 
 
-def _open_same(project: Project, source: Source, path: Path, name: str) -> Video | FlowSource:
+def _open_same(project: Project, source: InputFile, path: Path, name: str) -> Video | FlowSource:
     inputs = project.inputs
     # By their names, a project finds its own frames in a folder that holds others too.
     names = inputs.frame_names or ()

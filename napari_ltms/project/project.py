@@ -1,7 +1,7 @@
 """A project: one label volume, its objects, and the edits that make its history."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from napari_ltms.project.file import ProjectFile
 from napari_ltms.project.frame import WHOLE_FRAME, Frame, Guidance, Strength, Summary
 from napari_ltms.project.history import Step
 from napari_ltms.project.objects import Attributes, ObjectInfo, list_objects
+from napari_ltms.project.repair import Repair, damaged_frames, repair
 from napari_ltms.project.runs import Runs
 from napari_ltms.project.staging import decode_segments
 from napari_ltms.project.store import Change
@@ -149,6 +150,30 @@ class Project(ProjectFile):
 
     def redo(self) -> Change | None:
         return self._move(forward=True)
+
+    def wait_for_edit(self) -> None:
+        """Frames can be read while another thread commits or undoes. This waits for its end."""
+        with self._store.editing:
+            pass
+
+    def damaged_frames(self) -> list[int]:
+        """The frames whose stored masks fail their checksum."""
+        return damaged_frames(self._store)
+
+    def repair(self) -> Repair:
+        """Rebuild damaged frames from the history, or else empty them. It is not an undo step."""
+        with self._store.writing, self._store.editing:
+            if running := self.open_draft:
+                raise _busy(running)
+            result = repair(self._store)
+        self._announce(Change("Repair", tuple(sorted(result.restored + result.emptied))))
+        return result
+
+    def private_copy(self) -> Self:
+        """The project as it is now, which can be read and repaired without touching the file."""
+        with self._store.writing:
+            self.save()
+            return type(self)(Database(self.file, snapshot=True))
 
     @property
     def open_draft(self) -> Draft | None:

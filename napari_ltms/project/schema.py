@@ -1,8 +1,13 @@
 """The file's tables. A new project is made in format 1 and upgraded, just as an old one is."""
 
+import json
 import sqlite3
+import zlib
+from typing import Any
 
+from napari_ltms.io.limits import check_size
 from napari_ltms.project.checksum import sealed
+from napari_ltms.project.frame import Frame
 
 APPLICATION_ID = int.from_bytes(b"LTMS", "big")
 
@@ -26,7 +31,7 @@ CREATE TABLE draft_frames (
     difference BLOB, proposal BLOB, segments BLOB);
 """
 
-_SEAL_FRAME = "areas = sealed(areas, frame, digest, strength), state = sealed(state)"
+_SEAL_FRAME = "areas = sealed(areas, frame, digest, strength), state = sealed_frame(state)"
 _TO_FORMAT_2 = f"""
 CREATE TABLE project_values (key TEXT PRIMARY KEY, data BLOB);
 CREATE TABLE value_changes (
@@ -50,9 +55,23 @@ FORMAT_VERSION = 1 + len(_UPGRADES)
 
 def upgrade(connection: sqlite3.Connection, version: int) -> None:
     """Bring a file of an earlier format up to date, in one transaction."""
-    connection.create_function(
-        "sealed", -1, lambda data, *context: sealed(data, *context) if type(data) is bytes else data
-    )
+    [(shape,)] = connection.execute("SELECT value FROM meta WHERE key = 'shape'").fetchall()
+    length, height, width = json.loads(shape)
+    check_size(height, width, length)
+
+    def seal(data: Any, *context: int) -> Any:
+        return sealed(data, *context) if isinstance(data, bytes) else data
+
+    def seal_frame(data: bytes) -> bytes:
+        """A frame that is damaged already must not be vouched for."""
+        try:
+            Frame.from_bytes(stored := sealed(data), (height, width))
+        except ValueError, TypeError, zlib.error:
+            return data
+        return stored
+
+    connection.create_function("sealed", -1, seal)
+    connection.create_function("sealed_frame", 1, seal_frame)
     script = "".join(_UPGRADES[version - 1 :])
     connection.executescript(
         f"BEGIN EXCLUSIVE; {script} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"

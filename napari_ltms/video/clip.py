@@ -103,6 +103,11 @@ class Clip:
             finally:
                 finished.set()
 
+    def require_unchanged(self, frame: int | None = None) -> None:
+        for source in (self.video, self.flow_source):
+            if source is not None:
+                source.require_unchanged(frame)
+
     def clear_cache(self) -> None:
         with self._lock:
             self._cache.clear()
@@ -120,6 +125,7 @@ class Clip:
         return found
 
     def _keep(self, kind: str, frame: int, array: NDArray[Any]) -> NDArray[Any]:
+        self.require_unchanged(frame)
         # The aligned buffers of FFmpeg and OpenCV fragment the heap without end if they are kept.
         copy = array.copy()
         with self._lock:

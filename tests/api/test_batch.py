@@ -27,6 +27,9 @@ def test_a_batch_goes_on_past_a_bad_file_and_skips_what_is_done(tmp_path, monkey
     assert sorted(file.name for file in Path("out").iterdir()) == ["a.ltms", "b.ltms"]
     assert run(["segment", "a.mp4", "b.mp4", "-o", "out"]) == 0
     assert capsys.readouterr().out.splitlines()[-1] == "0 done, 2 skipped, 0 failed"
+    (outcome,) = ltms.segment_many(["a.mp4"], "out", ltms.SegmentSettings(quality="best"))
+    assert outcome.status == "failed"
+    assert "made with quality = fast, not best" in outcome.cause
     Path("b.mp4").replace("a.mp4")
     (outcome,) = ltms.segment_many(["a.mp4"], "out")
     assert "made from another video" in outcome.cause

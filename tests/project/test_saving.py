@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.kills import kill_and_check
 from napari_ltms.errors import FileError
-from napari_ltms.project.inputs import Inputs, Source
+from napari_ltms.project.inputs import InputFile, Inputs
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import unnamed_projects
 from tests.project.editing import SHAPE, dab, write
@@ -31,7 +31,9 @@ def test_kills_lose_nothing(tmp_path):
 def test_unnamed_work_is_kept_until_it_is_named(tmp_path):
     Project.create(None, SHAPE).close()
     assert not unnamed_projects()
-    with Project.create(None, SHAPE, Inputs(video=Source(path=tmp_path / "a?#%.mp4"))) as project:
+    with Project.create(
+        None, SHAPE, Inputs(video=InputFile(path=tmp_path / "a?#%.mp4"))
+    ) as project:
         dab(project, 0, 3)
     with Project.open(*unnamed_projects()) as project:
         assert project.path is None

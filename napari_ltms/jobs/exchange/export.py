@@ -22,7 +22,8 @@ from napari_ltms.io.video import IMAGE_SUFFIXES
 from napari_ltms.jobs.exchange.tables import make_table
 from napari_ltms.measure.analysis import DEFAULT_SPACING
 from napari_ltms.progress import Job, Progress
-from napari_ltms.project.opening import project_clip
+from napari_ltms.project.database import DamagedFramesError
+from napari_ltms.project.opening import input_places, project_clip
 from napari_ltms.project.project import Project
 from napari_ltms.video.clip import Clip
 from napari_ltms.video.warp import resize_flow
@@ -134,6 +135,9 @@ def watching(project: Project) -> Iterator[Callable[[], None]]:
     project.changed.connect(note)
     try:
         yield check
+        project.wait_for_edit()
+        note("an edit that has not been announced yet")
+        check()
     finally:
         project.changed.disconnect(note)
 
@@ -157,6 +161,17 @@ def output_path(path: PathLike, format: str) -> Path:
     return path
 
 
+def protected_paths(project: Project, clip: Clip | None, name: str) -> list[Path]:
+    """What an export called `name` must not replace."""
+    places = input_places(project)
+    if clip and clip.video and clip.video.path:
+        places.append(clip.video.path)
+    # In a folder of frames, a file that is named like one of them may be that frame.
+    if Path(name).stem.casefold() in map(str.casefold, project.inputs.frame_names or ()):
+        places += [place / name for place in places if (place / name).exists()]
+    return [project.file, *places]
+
+
 def export(
     project: Project,
     format: str,
@@ -177,16 +192,24 @@ def export(
     if renumber and format not in MASK_FORMATS:
         raise LtmsError(f"Only masks can be renumbered, not '{format}'.")
     path = output_path(path, format)
-    sources = project.inputs.video, project.inputs.flow
-    keep = [project.file, *(source.path for source in sources if source)]
+    keep = protected_paths(project, clip, path.name)
+    if project.damaged_frames():
+        with project.private_copy() as copy:
+            lost = copy.repair().emptied
+            yield from export(copy, format, path, clip, overwrite, renumber, spacing)
+        if lost:
+            raise DamagedFramesError(
+                project.file, lost, f"All the others were exported to {path}. "
+            )
+        return path
     masks, total = project_masks(project), project.shape[0]
     with staged(path, overwrite, keep) as fresh, watching(project) as check_unchanged:
         if format in MASK_FORMATS:
             steps = MASK_FORMATS[format].write(renumbered(masks) if renumber else masks, fresh)
         elif format == "flow":
-            steps = write_flow(clip or project_clip(project), masks, fresh)
+            steps = write_flow(clip := clip or project_clip(project), masks, fresh)
         elif format == "overlay":
-            if (video := (clip or project_clip(project)).video) is None:
+            if (video := (clip := clip or project_clip(project)).video) is None:
                 raise LtmsError("An overlay needs a video, and this project has only flow.")
             steps = write_overlay(video, masks, fresh)
         else:
@@ -197,6 +220,8 @@ def export(
             for progress in job:
                 yield progress
                 check_unchanged()
+        if clip and format in ("flow", "overlay"):
+            clip.require_unchanged()
     return path
 
 
