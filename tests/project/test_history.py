@@ -225,6 +225,18 @@ class Editing(RuleBasedStateMachine):
             self.used |= set(labels.flat)
         self.job, self.work = None, self.work if how in ("fail", "interrupt") else None
 
+    @rule(random=randoms)
+    def work_beside_a_job(self, random):
+        """The other rules seldom fall in this order by chance."""
+        for _ in range(3):
+            self.run_job(random, int(random.integers(T)), settles=random.random() < 0.5)
+            if random.random() < 0.5:
+                self.stroke(random, dabs=3)
+            self.agrees()
+            if random.random() < 0.6:
+                self.end_job(random.choice(["finish", "cancel", "fail", "fail", "interrupt"]))
+                self.agrees()
+
     @rule(count=st.integers(1, 3), forward=st.booleans())
     def undo_or_redo(self, count, forward):
         for _ in range(count):
@@ -313,4 +325,4 @@ class Editing(RuleBasedStateMachine):
 
 
 TestEditing = Editing.TestCase
-TestEditing.settings = settings(max_examples=25, stateful_step_count=40, phases=[Phase.generate])
+TestEditing.settings = settings(max_examples=20, stateful_step_count=30, phases=[Phase.generate])

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import napari_ltms as ltms
-from napari_ltms.project.inputs import Inputs, Source
+from napari_ltms.project.inputs import InputFile, Inputs
 
 SIZE = (48, 64)
 
@@ -55,7 +55,7 @@ def coco(names, shapes):
 
 
 def blank_project(folder, length=6, frame_names=None, video="clip.mp4"):
-    inputs = Inputs(video=Source(path=folder / video), frame_names=frame_names)
+    inputs = Inputs(video=InputFile(path=folder / video), frame_names=frame_names)
     name = f"project{len(list(folder.glob('*.ltms')))}.ltms"
     return ltms.Project.create(folder / name, (length, *SIZE), inputs)
 
