@@ -6,7 +6,7 @@ from PIL import Image
 
 from napari_ltms.errors import InputWarning
 from napari_ltms.io.files import fingerprint_files
-from napari_ltms.project.inputs import Inputs, Source
+from napari_ltms.project.inputs import InputFile, Inputs
 from napari_ltms.project.opening import new_project, open_clip, project_clip, relink
 from napari_ltms.project.project import Project
 from tests.footage import moving_frames, write_movie
@@ -24,7 +24,7 @@ def write(folder, names):
 
 def recorded(tmp_path, source, files, length, **details):
     """As version 0.2.0 recorded it."""
-    inputs = Inputs(video=Source(path=source, fingerprint=fingerprint_files(files)), **details)
+    inputs = Inputs(video=InputFile(path=source, fingerprint=fingerprint_files(files)), **details)
     return Project.create(tmp_path / "old.ltms", (length, 48, 64), inputs, False)
 
 
