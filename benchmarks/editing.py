@@ -82,7 +82,7 @@ def measure_curves(path):
             project.paint(frame, np.ones((60, 60), bool), 1, (500, 900))
             finish(analysis.update())
             for label in (CAMERA, 1, 2, 3):
-                analysis.plain_terms(label)
+                analysis.motion().plain_terms(label)
 
         report(f"From a stroke to four curves of {LENGTH} frames", milliseconds(stroke, 9))
         report("Suggesting a frame", milliseconds(lambda _: most_worth_fixing(analysis), 3))

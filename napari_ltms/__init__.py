@@ -10,6 +10,7 @@ import os
 lazy from napari_ltms.api.automatic import propagate, refine, segment, train
 lazy from napari_ltms.api.batch import segment_many
 lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
+lazy from napari_ltms.api.measures import curves, tracks
 lazy from napari_ltms.api.objects import delete, merge, split_by_motion, split_from, swap
 lazy from napari_ltms.errors import FileError, InputWarning, LtmsError
 lazy from napari_ltms.io.flow import as_flow, open_flow
@@ -43,6 +44,7 @@ __all__ = [
     "TrainSettings",
     "as_flow",
     "as_video",
+    "curves",
     "delete",
     "evaluate",
     "export",
@@ -59,5 +61,6 @@ __all__ = [
     "split_by_motion",
     "split_from",
     "swap",
+    "tracks",
     "train",
 ]

@@ -40,7 +40,7 @@ def curves(case, folder):
     def fit(project):
         analysis = Analysis(project)
         finish(analysis.update())
-        return [analysis.plain_terms(label) for label in (CAMERA, *project.objects)]
+        return [analysis.motion().plain_terms(label) for label in (CAMERA, *project.objects)]
 
     with ltms.Project.open(case.project(folder)) as project:
         return seconds(fit, project)

@@ -8,6 +8,7 @@ from napari.viewer import Viewer
 from numpy.typing import NDArray
 from qtpy.QtCore import QObject, Signal
 
+from napari_ltms.gui.layers.calibration import LayerCalibration
 from napari_ltms.gui.layers.foreign import EditWatcher, Mirror, layer_frames
 from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement, shown_frame
@@ -50,6 +51,7 @@ class Document(QObject):
         else:
             self._watcher = EditWatcher(layer, self._on_layer_edited)
         layer.events.colormap.connect(self._on_recoloured)
+        self._calibration = LayerCalibration()
 
     @property
     def source_layer(self) -> Image | None:
@@ -67,7 +69,19 @@ class Document(QObject):
         if self._mirror is None:
             assert self.clip
             self._mirror = Mirror(layer_frames(self.layer, self._viewer.dims.point), self.clip)
+            self.calibrate()
         return self._mirror.project
+
+    def calibrate(self) -> None:
+        """Measure in the scale and units of the layers, now and whenever they change."""
+        project, source = self._mirror.project if self._mirror else self.project, self.source_layer
+        if project is None or project.is_closed or source is None:
+            return
+        for layer in (source, self.layer):
+            layer.events.scale.connect(self.calibrate)
+            layer.events.units.connect(self.calibrate)
+        if self._calibration.apply(project, source, self.layer):
+            self.changed.emit(())
 
     def analysis(self) -> Job[Analysis]:
         """Call this in the window's thread. The job, which may run in any, gives the analysis."""

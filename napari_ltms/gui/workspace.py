@@ -211,6 +211,7 @@ class Workspace(Activity):
                     if document.clip:
                         self.release(document)
                     document.set_clip(clip)
+                document.calibrate()
             if before != (document.video_layer, document.flow_layer):
                 self.document_changed.emit()
 

@@ -7,8 +7,10 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from napari_ltms.arrays import Mask
-from napari_ltms.measure.analysis import CAMERA, Analysis
-from napari_ltms.motion.frame_fit import Doubles, terms_at
+from napari_ltms.measure.analysis import Analysis
+from napari_ltms.measure.frame_motion import CAMERA
+from napari_ltms.motion.frame_fit import Doubles
+from napari_ltms.motion.kinematics import velocity_at
 from napari_ltms.project.frame import Strength
 from napari_ltms.project.objects import ObjectInfo
 
@@ -111,7 +113,7 @@ def _unvetted(objects: Iterable[ObjectInfo], is_key: Mask, area: Doubles) -> Dou
 
 def model_fits(analysis: Analysis) -> dict[int, float]:
     """For each fitted label, the mean L1 error of its per-frame models, in pixels a frame."""
-    records = analysis.records()
+    records = analysis.motion().records
     known = np.isfinite(records["residual"])
     ids, areas = records["id"][known], records["area"][known]
     errors, totals = np.bincount(ids, areas * records["residual"][known]), np.bincount(ids, areas)
@@ -119,7 +121,7 @@ def model_fits(analysis: Analysis) -> dict[int, float]:
 
 
 def _read_signs(analysis: Analysis) -> Signs:
-    summaries, records = analysis.project.summaries, analysis.records()
+    summaries, records = analysis.project.summaries, analysis.motion().records
     length = len(summaries)
     area = np.array([sum(summary.areas[:, 1].tolist()) for summary in summaries], np.float64)
 
@@ -133,9 +135,9 @@ def _read_signs(analysis: Analysis) -> Signs:
         weighted = np.nan_to_num(values) * records["area"]
         return np.bincount(records["frame"], weighted, length).astype(np.float64)
 
-    terms = terms_at((2 * records["centre"] + 1) / analysis.project.shape[:0:-1] - 1)
-    velocity = (records["parameters"] - camera[records["frame"]]) @ terms[..., None]
-    speed = over_objects(np.abs(velocity).sum((1, 2))) / area.clip(1)
+    relative = records["parameters"] - camera[records["frame"]]
+    velocity = velocity_at(relative, records["centre"], analysis.project.shape[1:])
+    speed = over_objects(np.abs(velocity).sum(1)) / area.clip(1)
     unexplained = uniform_filter1d(residual / (residual + speed + SLOW_FLOW_PX), RESIDUAL_FRAMES)
 
     shared = np.minimum(over_objects(records["kept"])[:-1], area[1:])

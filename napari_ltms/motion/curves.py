@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 from scipy.linalg import solveh_banded
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import spsolve
 
 from napari_ltms.motion.frame_fit import SMOOTHING_PX, Doubles
 from napari_ltms.motion.spline import SPLINE_REACH, sparse_spline_basis
@@ -70,6 +71,19 @@ def fit_spline(
     values = (basis @ control).reshape(-1, 6, 2)
     values[~present] = np.nan
     return control.reshape(-1, 6, 2).mT, values.mT
+
+
+def fit_translation(velocity: Doubles, spacing: int) -> tuple[Doubles, Doubles]:
+    """The least-squares spline of velocities (T, 2), NaN in gaps: (L, 2) and (T, 2).
+
+    A dart is no outlier, so every frame counts in full.
+    """
+    present = np.isfinite(velocity[:, 0])
+    nearest = np.flatnonzero(present)[np.cumsum(present) - 1]
+    basis = _basis(len(present), spacing)
+    weighted = basis.T * np.where(present, 1, GAP_WEIGHT)
+    control = spsolve((weighted @ basis).tocsc(), weighted @ velocity[nearest]).reshape(-1, 2)
+    return control, np.where(present[:, None], basis @ control, np.nan)
 
 
 def _solve(

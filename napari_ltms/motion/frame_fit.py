@@ -29,7 +29,6 @@ class FrameFit:
     parameters: Doubles  # (K, 2, 6)
     moments: Doubles  # (K, 6, 6): the mean product of each two monomials
     residual: Doubles  # (K,): the mean L1 error
-    size: Doubles  # (K,): the mean L1 length of the flow
 
 
 def terms_at(points: Doubles) -> Doubles:
@@ -69,7 +68,6 @@ def fit_regions(points: Doubles, flow: Doubles, vectors: Doubles) -> FrameFit:
         parameters=local @ _to_image(centre[:, 0], scale[:, 0]) + unknown[:, None, None],
         moments=(whole.mT * share) @ whole,
         residual=(share * np.abs(residual)).sum((1, 2)) + unknown,
-        size=(share * np.abs(target)).sum((1, 2)) + unknown,
     )
 
 

@@ -57,7 +57,7 @@ def test_recovers_known_splines_despite_outliers_and_unknown_flow(analysed):
     flow[random.random((T, H, W)) < 0.2] = np.nan
     analysis = analysed(flow, labels)
     for index, label in enumerate((CAMERA, 7)):
-        curve = analysis.curve(label)
+        curve = analysis.motion().curve(label)
         np.testing.assert_allclose(curve.control, control[index], atol=0.03)
         np.testing.assert_allclose(curve.parameters, parameters[index], atol=0.02)
 
@@ -67,8 +67,8 @@ def test_a_bad_frame_barely_moves_the_spline(analysed):
     flow[9] += 30
     flow[14] = np.random.default_rng(0).normal(0, 10, (H, W, 2))
     analysis = analysed(flow, labels)
-    np.testing.assert_allclose(analysis.curve(7).parameters, parameters[1], atol=0.05)
-    assert analysis.curve(7, "frame").thetas[9, 0] > 25
+    np.testing.assert_allclose(analysis.motion().curve(7).parameters, parameters[1], atol=0.05)
+    assert analysis.motion().curve(7, "frame").thetas[9, 0] > 25
 
 
 def test_gaps_lifespans_and_the_linear_model(analysed):
@@ -79,13 +79,15 @@ def test_gaps_lifespans_and_the_linear_model(analysed):
     flow[..., 0] = (labels > 0) * np.arange(T)[:, None, None]
     analysis = analysed(flow, labels)
     for model in ("spline", "linear", "frame"):
-        speed = analysis.plain_terms(1, model)[:, 2]
-        assert analysis.curve(1, model).frames == range(3, 18)
+        speed = analysis.motion().plain_terms(1, model)[:, 2]
+        assert analysis.motion().curve(1, model).frames == range(3, 18)
         np.testing.assert_allclose(speed, [3, 4, 5, *[np.nan] * 9, 15, 16, 17], atol=0.01)
-        np.testing.assert_allclose(analysis.plain_terms(2, model), [[8, 0, 8, 0, 0, 0]], atol=1e-3)
-        assert not analysis.curve(3, model).frames
-    assert np.isnan(analysis.curve(1).control).any()
-    assert analysis.curve(1, "linear").control_frames.tolist() == [3, 17]
+        np.testing.assert_allclose(
+            analysis.motion().plain_terms(2, model), [[8, 0, 8, 0, 0, 0]], atol=1e-3
+        )
+        assert not analysis.motion().curve(3, model).frames
+    assert np.isnan(analysis.motion().curve(1).control).any()
+    assert analysis.motion().curve(1, "linear").control_frames.tolist() == [3, 17]
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
@@ -94,8 +96,8 @@ def test_zero_and_unknown_flow_in_the_shortest_clips(analysed, value, length):
     labels = np.zeros((length, H, W), np.uint16)
     labels[:, 5] = 1
     analysis = analysed(np.full((length, H, W, 2), value), labels)
-    assert len(analysis.curve(1).frames) == (length if value == 0 else 0)
-    assert not analysis.plain_terms(1, relative=True).any()
+    assert len(analysis.motion().curve(1).frames) == (length if value == 0 else 0)
+    assert not analysis.motion().plain_terms(1, relative=True).any()
     np.testing.assert_array_equal(analysis.reconstruct(0, "spline").composite, value)
     assert len(list(finish(make_table("tracks", analysis.project, analysis.clip)).rows)) == length
 
@@ -110,19 +112,21 @@ def test_plain_terms_and_tracks_have_true_units_on_a_reduced_grid(analysed):
     video.times, video.pixel_size, video.unit = np.array([0, 0.5, 0.75]), 2.0, "µm"
     analysis = analysed(flow, labels, video, FlowSettings(resolution=96))
     expected = np.array([8, -6, 10, np.degrees(0.02), 0.04, 0.02]) / [[0.5], [0.25], [0.25]]
-    np.testing.assert_allclose(analysis.plain_terms(1, relative=True), expected, rtol=0.01)
+    np.testing.assert_allclose(
+        analysis.motion().plain_terms(1, "frame", relative=True), expected, rtol=0.01
+    )
     table = finish(make_table("tracks", analysis.project, analysis.clip))
     row = dict(zip(table.header, list(table.rows)[1], strict=True))
     assert (row["time (s)"], row["x (µm)"], row["area (µm^2)"]) == (0.5, 239, 14400)
     assert (row["box_left (µm)"], row["box_height (µm)"]) == (180, 120)
-    assert row["velocity_x (µm/s)"] == pytest.approx(40, rel=0.01)
+    assert row["velocity_x (µm/s)"] == 0  # The mask stays where it is, whatever the flow says.
     assert np.abs(analysis.reconstruct(1).residual).mean() < 0.01
 
 
 def test_only_edited_frames_are_refitted_and_curves_reopen_without_flow(analysed):
     flow, labels, *_ = spline_scene()
     analysis = analysed(flow, labels)
-    project, before = analysis.project, analysis.curve(7).thetas
+    project, before = analysis.project, analysis.motion().curve(7).thetas
     assert np.abs(analysis.reconstruct(5, "spline").residual).max() < 0.01
     project.paint(5, np.ones((H, W), bool), 7)
     assert analysis.stale_frames() == [4, 5]
@@ -132,7 +136,7 @@ def test_only_edited_frames_are_refitted_and_curves_reopen_without_flow(analysed
     finish(analysis.update())
     project.close()
     with Project.open(project.file) as reopened:
-        np.testing.assert_allclose(Analysis(reopened).curve(7).thetas, before)
+        np.testing.assert_allclose(Analysis(reopened).motion().curve(7).thetas, before)
         for name, count in (("motion", 2 * T), ("control-points", 16)):
             table = finish(make_table(name, reopened))
             assert [len(row) for row in table.rows] == [len(table.header)] * count

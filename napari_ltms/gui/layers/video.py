@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Image, Layer
 from napari.types import FullLayerData
 
+from napari_ltms.gui.layers.calibration import frame_period, pixel_size
 from napari_ltms.gui.layers.flow import is_flow_layer
 from napari_ltms.gui.layers.lazy import has_frames, source_name
 from napari_ltms.gui.layers.placement import AXIS_LABELS, Placement, slider_indices, time_axis
@@ -52,12 +53,10 @@ def layer_video(layer: Image, channel: int | None = None, plane: int | None = No
         )
     data = layer.data[0] if layer.multiscale else layer.data
     video = as_video(data, axes=axis_letters(layer) + "S" * layer.rgb, channel=channel, plane=plane)
-    length, time = layer.units[-1], layer.units[time_axis(layer)]
-    if length.is_compatible_with("m") and np.isclose(*np.abs(layer.scale[-2:])):
-        video.pixel_size, video.unit = float(abs(layer.scale[-1])), f"{length:~}"
-    if time.is_compatible_with("s"):
-        interval = (layer.scale[time_axis(layer)] * time).m_as("s")
-        video.times = np.arange(len(video), dtype=np.float64) * float(interval)
+    if size := pixel_size(layer):
+        video.pixel_size, video.unit = size
+    if period := frame_period(layer):
+        video.times = np.arange(len(video), dtype=np.float64) * period
     return video
 
 

@@ -1,6 +1,6 @@
 """The chart of the Motion curves dock."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
 from napari_ltms.io.table import write_table
-from napari_ltms.measure.analysis import Analysis, Model
+from napari_ltms.measure.motion import Model, Motion
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.motion.kinematics import PARAMETER_TERMS, PLAIN_TERMS, Units
+from napari_ltms.project.objects import ObjectInfo
 
 _THETA_ORDER = (0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11)
 """The six terms of u in one row, and those of v under them."""
@@ -24,6 +25,9 @@ _MARKS: frozendict[Model, LegendEntry] = frozendict(
 _CONTROL_POINTS = LegendEntry("control points (all in px/frame)", Mark.RINGS)
 _MOST_IN_LEGEND = 8
 _LONGEST_NAME = 18
+_SPECK_RATIO = 8
+_SPECK_PIXELS = 10
+"""A speck is that many times smaller than the largest object, and as much briefer or this tiny."""
 
 
 @dataclass(frozen=True)
@@ -41,23 +45,26 @@ class CurveSettings:
     real_units: bool
 
 
-def frame_positions(length: int, units: Units) -> Doubles:
+def frame_positions(motion: Motion, settings: CurveSettings) -> Doubles:
     """Where each frame lies on the x axis."""
-    steps = np.ones(length) if units.intervals is None else units.intervals
-    return np.cumsum(steps) - steps
+    period = _units(motion, settings).period
+    return motion.clock.times * period if period else np.arange(motion.length, dtype=np.float64)
 
 
-def units_for(analysis: Analysis, settings: CurveSettings) -> Units:
+def _units(motion: Motion, settings: CurveSettings) -> Units:
     """The 12 parameters are always in pixels and frames."""
-    return analysis.units if settings.real_units and settings.view.terms else Units()
+    return motion.units if settings.real_units and settings.view.terms else Units()
 
 
 def motion_chart(
-    analysis: Analysis, objects: Mapping[int, LegendEntry], settings: CurveSettings
+    motion: Motion,
+    known: Mapping[int, ObjectInfo],
+    objects: Mapping[int, LegendEntry],
+    settings: CurveSettings,
 ) -> Chart:
-    """`objects` gives the name and the colour of each label to show."""
-    view, units = settings.view, units_for(analysis, settings)
-    x = frame_positions(analysis.project.shape[0], units)
+    """`objects` gives the name and the colour of each label to show, among those `known`."""
+    view, units = settings.view, _units(motion, settings)
+    x = frame_positions(motion, settings)
     models: list[Model] = ["frame", "spline", "linear"] if settings.linear else ["frame", "spline"]
     marks = [_MARKS[model] for model in models]
     if view.terms is None:
@@ -75,30 +82,38 @@ def motion_chart(
 
     def tables(label: int) -> Iterator[tuple[Doubles, Doubles, LegendEntry]]:
         for model in models:
-            curve = analysis.curve(label, model, settings.spacing)
+            curve = motion.curve(label, model, settings.spacing)
             if view.terms is None:
                 values = curve.thetas
             else:
-                values = analysis.plain_terms(label, model, settings.spacing, view.relative, units)
+                values = motion.plain_terms(label, model, settings.spacing, view.relative, units)
             yield x[curve.frames.start : curve.frames.stop], values, _MARKS[model]
             if view.terms is None and model == "spline":
                 yield curve.control_frames, curve.control_thetas, _CONTROL_POINTS
 
-    drawn = [(entry, *table) for label, entry in objects.items() for table in tables(label)]
+    specks = _specks([known[label] for label in objects if label in known])
+    drawn = [
+        (entry, label in specks, *table)
+        for label, entry in objects.items()
+        for table in tables(label)
+    ]
     panels = tuple(
         Panel(
             title,
             tuple(
-                Series(at, values[:, column], one.colour, model.mark, (one.text, model.text))
-                for one, at, values, model in drawn
+                Series(
+                    at, values[:, column], one.colour, model.mark, (one.text, model.text), is_minor
+                )
+                for one, is_minor, at, values, model in drawn
             ),
         )
         for title, column in zip(titles, columns, strict=True)
     )
     names = [LegendEntry(e.text[:_LONGEST_NAME], colour=e.colour) for e in objects.values()]
-    first, last = _span(analysis, objects)
+    spans = [known[label].span if label in known else range(motion.length) for label in objects]
+    first, last = min(span[0] for span in spans), max(span[-1] for span in spans)
     x_limits = float(x[first]), float(x[last] if last > first else x[first] + 1)
-    x_label = "Frame" if units.intervals is None else "Time (s)"
+    x_label = "Frame" if units.period is None else "Time (s)"
     legend = (*names[:_MOST_IN_LEGEND], *marks)
     return Chart(panels, x_label, x_limits, min(len(panels), 2), legend)
 
@@ -117,8 +132,12 @@ def save_numbers(chart: Chart, path: Path) -> None:
         pass
 
 
-def _span(analysis: Analysis, labels: Iterable[int]) -> tuple[int, int]:
-    """The first and the last frame that hold any of the labels."""
-    known, everything = analysis.project.objects, range(analysis.project.shape[0])
-    spans = [known[label].span if label in known else everything for label in labels]
-    return min(span[0] for span in spans), max(span[-1] for span in spans)
+def _specks(objects: Sequence[ObjectInfo]) -> set[int]:
+    largest = max(objects, key=lambda one: int(one.areas.sum()), default=None)
+    return {
+        one.id
+        for one in objects
+        if largest
+        and one.area * _SPECK_RATIO < largest.area
+        and (len(one.frames) * _SPECK_RATIO <= len(largest.frames) or one.area < _SPECK_PIXELS)
+    }

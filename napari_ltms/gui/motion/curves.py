@@ -17,7 +17,6 @@ from napari_ltms.gui.motion.curve_chart import (
     frame_positions,
     motion_chart,
     save_numbers,
-    units_for,
 )
 from napari_ltms.gui.motion.dock import MotionDock
 from napari_ltms.gui.motion.picker import shown_objects
@@ -122,12 +121,13 @@ class CurvesDock(MotionDock):
                 label: LegendEntry(document.name(label), colour=document.colour(label))
                 for label in labels
             }
-            positions = frame_positions(analysis.project.shape[0], units_for(analysis, settings))
-            chart = motion_chart(analysis, objects, settings)
+            motion = analysis.motion()
+            positions = frame_positions(motion, settings)
+            chart = motion_chart(motion, analysis.project.objects, objects, settings)
             if unfitted:
                 note = LegendEntry(f"Fitting: {unfitted:,} frames to go", colour="none")
                 chart = replace(chart, legend=(note, *chart.legend))
-            real = settings.view.terms and analysis.units.of_terms != Units().of_terms
+            real = settings.view.terms and motion.units.of_terms != Units().of_terms
             return _Curves(chart, positions, unfitted, bool(real))
 
         return work

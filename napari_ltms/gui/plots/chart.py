@@ -26,6 +26,8 @@ class Series:
     mark: Mark = Mark.LINE
     names: tuple[str, ...] = ()
     """What tells it from the other series, in a table."""
+    is_minor: bool = False
+    """It is drawn, but the y axis need not hold it."""
 
 
 @dataclass(frozen=True)

@@ -139,13 +139,20 @@ def _within(series: Series, x_limits: tuple[float, float]) -> Series:
 
 def _y_limits(panel: Panel, x_limits: tuple[float, float]) -> tuple[float, float]:
     """Round limits that hold the data."""
-    ends = [0.0] * panel.holds_zero
+    lines, scattered = [0.0] * panel.holds_zero, list[float]()
     for series in panel.series:
         y = _within(series, x_limits).y
         y = y[np.isfinite(y)]
-        if y.size:
-            cut = _OUTLIER_PERCENT if series.mark in (Mark.DOTS, Mark.RINGS) else 0
-            ends.extend(np.percentile(y, (cut, 100 - cut)))
+        if series.is_minor or not y.size:
+            continue
+        if series.mark in (Mark.DOTS, Mark.RINGS):
+            scattered.extend(np.percentile(y, (_OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT)))
+        else:
+            lines.extend((float(y.min()), float(y.max())))
+    # In a short video even one stray point is more than that share.
+    room = np.ptp(lines) if any(lines) else np.inf
+    least, most = min(lines, default=0) - room, max(lines, default=0) + room
+    ends = [*lines, *np.clip(scattered, least, most)]
     low, high = (min(ends), max(ends)) if any(ends) else (-1, 1)
     ticks = _y_locator(6).tick_values(low, high)
     margin = (ticks[1] - ticks[0]) / 4  # keeps a line at the limit off the panel's edge

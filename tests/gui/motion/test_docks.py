@@ -8,7 +8,10 @@ from qtpy.QtCore import QPoint, QPointF, Qt
 from qtpy.QtGui import QWheelEvent
 from qtpy.QtTest import QTest
 
+import napari_ltms as ltms
+from benchmarks.subjects import Swimmer
 from napari_ltms.gui.plots.chart import Mark
+from napari_ltms.gui.plots.figure import _y_limits
 from napari_ltms.video.wheel import colour_flow
 from tests.gui.driving import FRAMES, SIZE, answer_dialogs, drag, settle, square_masks
 
@@ -141,3 +144,42 @@ def test_tables_are_exported_from_the_users_own_layer(workspace, masks, tmp_path
     files.export(tmp_path / "tracks.csv")
     settle(workspace)
     assert len((tmp_path / "tracks.csv").read_text("utf-8").splitlines()) == 1 + FRAMES - 2
+
+
+def test_speeds_are_in_the_layers_units_and_follow_a_change_of_scale(dock, workspace, tmp_path):
+    video = workspace.viewer.layers[0]
+    dock.segment_button.click()
+    settle(workspace)
+    curves = workspace.open_dock("Motion curves")
+    curves.view.setCurrentText("Speed in image")
+    curves.real_units.setChecked(True)
+    per_second = np.nanmean(plotted(curves, 0)[0].y)
+    period = workspace.project.inputs.times[1]
+
+    video.scale = (1, 3, 3)
+    assert np.nanmean(plotted(curves, 0)[0].y) == pytest.approx(3 * per_second)
+    assert curves.plot.chart.panels[0].title == "Speed (units/s)"
+    video.scale = (1, 1, 1)
+    assert np.nanmean(plotted(curves, 0)[0].y) == pytest.approx(per_second)
+
+    for layer in workspace.viewer.layers:
+        layer.scale, layer.units = (2, 0.5, 0.5), ("min", "mm", "mm")
+    speed = np.nanmean(plotted(curves, 0)[0].y)
+    assert speed == pytest.approx(per_second * period * 0.5 / 120)
+    exported = ltms.tracks(workspace.project)
+    assert exported["speed (mm/s)"][exported["id"] == 1].mean() == pytest.approx(speed)
+
+
+def test_a_stray_speck_does_not_flatten_the_plots(workspace):
+    swimmer = Swimmer(40, 3, (96, 160), tuple(range(16)))
+    labels = np.stack([swimmer.labels(frame) for frame in range(16)])
+    labels[4, 2:4, 2:4] = labels[5, 90:92, 150:152] = 2
+    workspace.viewer.add_image(np.stack([swimmer.image(frame) for frame in range(16)]))
+    workspace.viewer.add_labels(labels)
+    curves = workspace.open_dock("Motion curves")
+    curves.view.setCurrentText("12 parameters")
+    fish, speck = plotted(curves, 0)
+    np.testing.assert_allclose(fish.y, 2.82, rtol=0.03)
+    assert speck.y.max() > 100
+    chart = curves.plot.chart
+    assert _y_limits(chart.panels[0], chart.x_limits)[1] < 5
