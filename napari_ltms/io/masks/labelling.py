@@ -16,8 +16,9 @@ from napari_ltms.io.masks.colours import (
     Image8,
     border_colour,
     contrast,
+    has_flat_colours,
+    has_other_colour,
     is_ground,
-    off_the_line,
     parse_colour,
     without_blends,
 )
@@ -144,7 +145,7 @@ class Style:
         if self._is_forced or picture.is_lossy:
             return False
         if self.colormap is None and is_coloured(picture.pixels):
-            return off_the_line(picture.pixels, self._background, self._colour)
+            return has_other_colour(picture.pixels, self._background, self._colour)
         shades = self.shades(picture.pixels)
         if not self._is_clean or not ((shades > 0) & (shades != self.peak)).any():
             return False
@@ -182,10 +183,16 @@ class Style:
             is_white = self._is_clean and self.peak >= WHITE - NOISE and not has_hues
             return "one-object" if is_white or (self._is_lossy and self._is_clean) else "ids"
         content = max(CAUTION, key=lambda one: votes[one])
-        if not has_hues or content == "photograph":
+        if not has_hues:
             return content
+        if content == "photograph":
+            drawn = (image for image, one in zip(images, shades, strict=True) if one.max() > NOISE)
+            flat = [has_flat_colours(image, self._background) for image in drawn]
+            return "ids" if 2 * sum(flat) > len(flat) else content
         if content == "one-object" and not any(
-            off_the_line(np.broadcast_to(one, (*one.shape[:2], 3)), self._background, self._colour)
+            has_other_colour(
+                np.broadcast_to(one, (*one.shape[:2], 3)), self._background, self._colour
+            )
             for one in images
         ):
             return "one-object"

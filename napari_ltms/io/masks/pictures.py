@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
@@ -11,11 +12,28 @@ from napari_ltms.io import stacks
 from napari_ltms.io.files import reading
 from napari_ltms.io.images import is_grey, is_tiff, open_image, open_tiff_frame
 from napari_ltms.io.limits import Unusable, check_size
-from napari_ltms.io.masks.colours import FRAMING_SHARE, VOID, border_of, packed
-from napari_ltms.io.masks.shades import FEW_VALUES, WHITE, is_textured, judge
+from napari_ltms.io.masks.colours import (
+    FLAT_SHARE,
+    FRAMING_SHARE,
+    VOID,
+    border_of,
+    packed,
+    voc_palette,
+)
+from napari_ltms.io.masks.shades import (
+    AROUND,
+    FEW_VALUES,
+    WHITE,
+    count_patches,
+    is_compact,
+    is_solid,
+    judge,
+)
 
 INVERTING_LUT = np.arange(WHITE, -1, -1).repeat(3).tolist()
 """The palette with which ImageJ shows a mask's 255 as black, on a white ground."""
+SCATTERED = 20
+"""Patches for each palette entry: more are the shades of a photograph or of smoothed edges."""
 
 
 class Picture(NamedTuple):
@@ -78,6 +96,11 @@ def indices_are_ids(image: Image.Image) -> bool:
     palette = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
     if (palette == palette[:, :1]).all():
         return False
+    if np.array_equal(palette[:4], voc_palette()[: len(palette[:4])]):
+        return True
+    values, patches = count_patches(np.asarray(image))
+    if values > FEW_VALUES // 2 and patches > SCATTERED * values:
+        return False
     if not palette[0].any():
         return True
     used = palette[np.flatnonzero(image.histogram()[: len(palette)])]
@@ -109,6 +132,17 @@ def deep_shades(values: NDArray[Any]) -> NDArray[np.uint8] | None:
     return None
 
 
+def is_cutout(colours: NDArray[np.uint8], alpha: NDArray[np.uint8]) -> bool:
+    """Whether a photograph shows where the image is opaque."""
+    inside = cv2.erode(alpha, AROUND) == alpha.max()
+    codes = packed(colours) * inside
+    if len(np.unique(codes)) <= 2 * FEW_VALUES:
+        return False
+    return bool(is_solid(codes.astype(np.float32))[inside].mean() < FLAT_SHARE) and not is_compact(
+        codes
+    )
+
+
 def flattened(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """What is transparent becomes black. Where transparency alone draws the mask, it is kept."""
     colours, alpha = image[..., :3].copy(), image[..., 3]
@@ -117,7 +151,7 @@ def flattened(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
     colours[alpha == 0] = 0
     visible = packed(colours[alpha > 0])
     is_grey_only = not (colours != colours[..., :1]).any()
-    if (is_grey_only and (visible == visible[:1]).all()) or is_textured(colours.max(axis=-1)):
+    if (is_grey_only and (visible == visible[:1]).all()) or is_cutout(colours, alpha):
         return np.rint(alpha[..., None] * (WHITE / max(1, int(alpha.max())))).astype(np.uint8)
     if is_grey_only:
         return colours

@@ -17,9 +17,9 @@ DIMMEST = 64
 FEW_VALUES = 8
 ROUGH_PATCH = 200
 """Pixels. The patches of one value in a photograph are smaller than this on average."""
-PIT_SHARE = 0.01
-"""Of the mid-tones. Texture has more pixels that are darker than all around them; edges, none."""
-FEWEST_PITS = 8
+TURN_SHARE = 0.005
+"""Of the mid-tones, darker or brighter than all around them. Blurred masks have a tenth of this."""
+FEWEST_TURNS = 8
 AROUND = np.ones((3, 3), np.uint8)
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
@@ -60,9 +60,13 @@ def mid_tones(shades: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
 
 def is_textured(shades: NDArray[np.uint8]) -> bool:
-    between = mid_tones(shades)
-    pits = np.count_nonzero(between & (shades < cv2.erode(shades, RING)))
-    return bool(pits >= max(FEWEST_PITS, PIT_SHARE * np.count_nonzero(between)))
+    """Whether the mid-tones far outnumber the brightest, and go up and down as edges do not."""
+    peak = int(shades.max())
+    middle = (shades > peak // 4) & (shades < peak - peak // 4)
+    if 4 * np.count_nonzero(shades >= peak - peak // 10) > np.count_nonzero(middle):
+        return False
+    turns = middle & ((shades < cv2.erode(shades, RING)) | (shades > cv2.dilate(shades, RING)))
+    return bool(turns.sum() >= max(FEWEST_TURNS, TURN_SHARE * middle.sum()))
 
 
 def histogram(shades: NDArray[Any]) -> NDArray[np.intp]:
