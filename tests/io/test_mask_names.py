@@ -61,6 +61,12 @@ def test_an_objects_number_is_not_a_frames(names, frames):
     assert frames_of(names) == frames
 
 
+def test_objects_on_frames_that_are_not_counted_from_zero():
+    names = [f"{frame:04d}_{label}" for frame in (101, 102) for label in (1, 2)]
+    assert frames_of(names, 4, [f"{n:04d}" for n in range(100, 104)]) == [1, 1, 2, 2]
+    assert frames_of(names, 2) == [0, 0, 1, 1]
+
+
 def test_the_videos_own_name_counts_no_frames():
     assert frames_of(["trial_007_3", "trial_007_5"], title="trial 007") == [3, 5]
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from napari_ltms.io.limits import Unusable
 from napari_ltms.io.masks.identities import as_track
-from napari_ltms.io.masks.model import Description, Masks
+from napari_ltms.io.masks.model import Description, Masks, as_text
 from napari_ltms.io.masks.rle import Region, encode_regions
 from napari_ltms.io.masks.shapes import Drawing, Shape
 
@@ -102,7 +102,7 @@ def is_complete(document: Any) -> bool:
 
 def drawings_in(document: Any, size: tuple[int, int] | None) -> list[Drawing]:
     try:
-        classes = {one["id"]: str(one["name"]) for one in document.get("categories", ())}
+        classes = {one["id"]: as_text(one.get("name")) for one in document.get("categories", ())}
         if "images" in document:
             return image_drawings(document, classes, size)
         return video_drawings(document, classes, size)
@@ -117,7 +117,7 @@ def blank(name: str, entry: Any, size: tuple[int, int] | None) -> Drawing:
 
 
 def describe(fields: Any, classes: Mapping[Any, str]) -> Description:
-    return Description(str(fields.get("name") or ""), classes.get(fields.get("category_id"), ""))
+    return Description(as_text(fields.get("name")), classes.get(fields.get("category_id"), ""))
 
 
 def image_drawings(

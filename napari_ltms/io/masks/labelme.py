@@ -13,7 +13,7 @@ from PIL import Image
 from napari_ltms.io.files import reading
 from napari_ltms.io.limits import Unusable, check_size
 from napari_ltms.io.masks.identities import as_track
-from napari_ltms.io.masks.model import Description
+from napari_ltms.io.masks.model import Description, as_text
 from napari_ltms.io.masks.rle import encode_regions
 from napari_ltms.io.masks.shapes import Drawing, Shape
 
@@ -37,8 +37,8 @@ def drawing_in(file: Path, document: Mapping[str, Any], size: tuple[int, int] | 
             Shape(
                 segmentation,
                 as_track(shape.get("group_id")),
-                Description(category=str(shape["label"])),
-                is_hole=shape["label"] in NO_OBJECT,
+                Description(category=as_text(shape.get("label"))),
+                is_hole=shape.get("label") in NO_OBJECT,
             )
             for shape in document["shapes"]
             if (segmentation := outline(shape, size))

@@ -138,6 +138,11 @@ def as_labels(image: NDArray[Any]) -> Labels:
     return image.astype(np.uint16, copy=False)
 
 
+def as_text(value: Any) -> str:
+    """A name from a file. Stray spaces would make two classes of one."""
+    return "" if value is None else str(value).strip()
+
+
 def check_id(label: Any) -> int:
     if not 0 <= label <= MAX_ID:
         raise Unusable(f"holds the id {label}; ids run from 0 to {MAX_ID}.")

@@ -125,12 +125,13 @@ def by_number(names: Sequence[str], request: Request, first: int | None) -> Plac
         (name[: number.span[0]], name[number.span[1] :])
         for name, number in zip(short, column, strict=True)
     ]
-    is_distinct = len(set(numbers)) == len(numbers)
-    if is_whole and is_distinct and is_run(numbers, request.length):
+    if is_whole and is_run(numbers, request.length):
         first = min(numbers)
-    elif is_whole and (request.frame_names or len(set(rests)) > 1) and max(numbers) > len(names):
-        # Named by the time of day, or numbered unlike the frames.
-        return in_order(names)
+    elif is_whole and (request.frame_names or len(set(rests)) > 1):
+        is_own = set(numbers) <= set(own_numbers(request) or ())
+        if max(numbers) > len(names) and not is_own:
+            # Named by the time of day, or numbered unlike the frames.
+            return in_order(names)
     frames = frames_numbered(numbers, names, request, first)
     return {
         index: named_place(frame, *rest)
@@ -163,7 +164,7 @@ def frames_numbered(
     options, length, names = request.options, request.length or 0, request.frame_names
     if options.first_frame is not None:
         first = options.first_frame
-    elif not options.renumbers and min(numbers) > 0 and is_run(numbers, length):
+    elif not options.renumbers and is_run(list(set(numbers)), length):
         first = min(numbers)
     if first is None and not options.renumbers and (own := own_numbers(request)):
         frame_of = {number: frame for frame, number in enumerate(own)}

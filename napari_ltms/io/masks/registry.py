@@ -96,7 +96,7 @@ def is_masks(path: PathLike) -> bool:
     return find_reader(Path(path)) is not None
 
 
-def read_data_set(folder: Path, request: Request) -> StoredMasks:
+def read_data_set(folder: Path, request: Request, is_wrapped: bool) -> StoredMasks:
     """A tool's whole export: the masks lie further down, perhaps dealt out to train and test."""
     folders = folders_under(folder)
     if files := [file for one in folders for file in documents.coco_files(one)]:
@@ -108,7 +108,7 @@ def read_data_set(folder: Path, request: Request) -> StoredMasks:
     if chosen := next((named[name] for name in MASK_FOLDERS if name in named), None):
         stored = read_path(chosen, request, is_wrapped=True)
         return replace(stored, lists_unlabelled=True) if (folder / CVAT_MARK).exists() else stored
-    if len(inner) == 1 and find_reader(inner[0]) is not png.read_images:
+    if len(inner) == 1 and (is_wrapped or find_reader(inner[0]) is not png.read_images):
         return read_path(inner[0], request, is_wrapped=True)
     if not inner and (files := [entry for entry in visible_entries(folder) if is_masks(entry)]):
         if len(files) > 1:
@@ -133,7 +133,7 @@ def read_path(path: Path, request: Request, is_wrapped: bool = False) -> StoredM
         entries = visible_entries(path)
         if is_wrapped and len(entries) == 1:
             return read_path(entries[0], request, is_wrapped)
-        return read_data_set(path, request)
+        return read_data_set(path, request, is_wrapped)
     if path.suffix.lower() == ".zip" and not is_wrapped:
         return read_archive(path, lambda folder: read_path(folder, request, is_wrapped=True))
     if path.suffix.lower() in MATTE_SUFFIXES:

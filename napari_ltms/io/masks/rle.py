@@ -114,6 +114,8 @@ class Canvas:
     def _paint_polygon(self, corners: NDArray[np.float64], label: int) -> None:
         if len(corners) < 6:
             return
+        if not np.isfinite(corners).all():
+            raise Unusable("holds a polygon with a corner that is no number.")
         # pycocotools takes memory in proportion to a polygon's perimeter.
         if not np.abs(np.diff(corners.reshape(-1, 2), axis=0, prepend=0)).sum() < 2**22:
             raise Unusable("holds a polygon that is far larger than its frame.")

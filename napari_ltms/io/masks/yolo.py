@@ -12,13 +12,13 @@ lazy import yaml
 from napari_ltms.errors import FileError
 from napari_ltms.io.files import files_with_suffix, read_lines, reading
 from napari_ltms.io.limits import Unusable
-from napari_ltms.io.masks.model import Description, StoredMasks
+from napari_ltms.io.masks.model import Description, StoredMasks, as_text
 from napari_ltms.io.masks.names import words_in
 from napari_ltms.io.masks.placing import first_number
 from napari_ltms.io.masks.request import Request
 from napari_ltms.io.masks.shapes import Drawing, Shape, read_drawings
 
-LINE = re.compile(rb"^(?=.*\.[0-9]*[1-9])[^\w\n]*[0-9.]+([ \t]+[0-9.e+-]+){4,}\s*$", re.MULTILINE)
+LINE = re.compile(rb"^(?=.*\.[0-9]*[1-9])\W*[0-9.]+([ \t]+[0-9.e+-]+){4,}\s*$")
 """Numbers alone, and a fraction among them: MOTS text has none."""
 HEAD = 2**16
 """Bytes in which a label file shows a whole line."""
@@ -31,7 +31,7 @@ OVERHANG = 0.1
 
 def is_yolo(file: Path) -> bool:
     with file.open("rb") as stream:
-        return bool(LINE.search(stream.read(HEAD)))
+        return bool(any(map(LINE.match, stream.read(HEAD).splitlines())))
 
 
 def label_files(folder: Path) -> list[Path]:
@@ -104,7 +104,7 @@ def class_names(folder: Path) -> dict[int, str]:
                 with reading(file, "a list of classes"):
                     if file.name in CLASS_LISTS:
                         return dict(enumerate(line for _, line in read_lines(file)))
-                    names = yaml.safe_load(file.read_bytes()).get("names", ())
+                    names = (yaml.safe_load(file.read_bytes()) or {}).get("names") or ()
                     pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                    return {int(number): str(name) for number, name in pairs}
+                    return {int(number): as_text(name) for number, name in pairs}
     return {}

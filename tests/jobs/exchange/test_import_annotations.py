@@ -235,6 +235,12 @@ def test_cvat_mask_export_leaves_out_frames_that_nobody_drew_on(tmp_path, import
     assert not any(scratch.iterdir())
 
 
+def test_a_zipped_folder_with_a_note_beside_it(tmp_path, imported):
+    save(tmp_path / "sent" / "corrected" / "2.png", two_squares(2))
+    save_text(tmp_path / "sent" / "notes.txt", "Frame 2 only")
+    assert imported(zipped(tmp_path / "sent")).shows(two_squares, [2])
+
+
 def mots_line(frame, value, mask):
     rle = coco_mask.encode(np.asfortranarray(mask))["counts"].decode()
     return f"{frame} {value} {value // 1000} 48 64 {rle}\n"

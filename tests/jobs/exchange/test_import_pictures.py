@@ -102,6 +102,23 @@ def test_two_smoothed_objects_stay_two(paints, radius, blur):
     assert not labels[sum(covers) < 0.4].any()
 
 
+@pytest.mark.parametrize("ground", [0, 255])
+@pytest.mark.parametrize("resampling", [Image.Resampling.BILINEAR, Image.Resampling.LANCZOS])
+def test_resized_colours_make_no_new_objects(ground, resampling):
+    truth = (disc(22, 24, 14) > 0.5) + np.uint8(2) * (disc(48, 22, 12) > 0.5)
+    image = Image.fromarray(np.uint8([(ground,) * 3, (34, 177, 76), (237, 28, 36)])[truth])
+    labels = labels_of(np.array(image.resize((160, 120), resampling)))
+    assert labels.max() == 2
+    assert (labels[::5, ::5] == truth[::2, ::2]).mean() > 0.96
+
+
+def test_a_crowd_of_colours_is_no_photograph():
+    cells = np.arange(1, 1201).reshape(30, 40).repeat(3, axis=0).repeat(3, axis=1)
+    colours = np.random.default_rng(0).integers(0, 256, (1201, 3), np.uint8)
+    colours[0] = 0
+    assert len(np.unique(labels_of(colours[np.pad(cells, 2)]))) == 1201
+
+
 @pytest.mark.parametrize("crf", [18, 35])
 @pytest.mark.parametrize("paint", [(255, 255, 255), (0, 255, 0)])
 def test_a_compressed_matte_and_its_frames(tmp_path, imported, crf, paint):
@@ -155,6 +172,11 @@ def test_photographs_are_refused_unless_the_person_insists():
             labels_of(image)
     assert np.array_equal(labels_of(arena, values="one-object"), square(0))
     assert np.array_equal(labels_of(arena, values="ids"), arena)
+
+
+def test_flies_on_black_are_a_photograph(real_data):
+    with pytest.raises(ltms.LtmsError, match="photograph"):
+        labels_of(ltms.open_video(real_data / "animals" / "flies.mp4")[5])
 
 
 def test_ids_in_a_jpeg_are_refused(tmp_path, imported):
