@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -102,22 +103,29 @@ def run_tests(binding: str, *arguments: str, **variables: str) -> None:
     run(*pytest, *arguments, QT_API=binding, PYTEST_QT_API=binding, **variables)
 
 
+def run_all_tests() -> None:
+    processes = min(os.process_cpu_count() or 1, MOST_TEST_PROCESSES)
+    parallel = [f"--numprocesses={processes}", "--dist=worksteal"]
+    run_tests("pyqt6", *parallel, OMP_NUM_THREADS="1")
+    run_tests("pyside6", *parallel, *TESTS_WITH_QT, OMP_NUM_THREADS="1")
+
+
 def test(arguments: list[str]) -> None:
     install_system_packages([*WINDOW_PACKAGES, "xvfb", "xauth", "git"])
     install("pyqt6,pyside6,test")
     install_checkers()
     run(program("ruff"), "check")
     run(program("ruff"), "format", "--check")
-    run(program("mypy"))
     run(program("lint-imports"))
     run(program("npe2"), "validate", "napari_ltms/napari.yaml")
-    if arguments:
-        run_tests("pyqt6", *arguments)
-        return
-    processes = min(os.process_cpu_count() or 1, MOST_TEST_PROCESSES)
-    parallel = [f"--numprocesses={processes}", "--dist=worksteal"]
-    run_tests("pyqt6", *parallel, OMP_NUM_THREADS="1")
-    run_tests("pyside6", *parallel, *TESTS_WITH_QT, OMP_NUM_THREADS="1")
+    # mypy uses one core for a long time, so the tests do not wait for it.
+    with ThreadPoolExecutor() as background:
+        type_check = background.submit(run, program("mypy"))
+        if arguments:
+            run_tests("pyqt6", *arguments)
+        else:
+            run_all_tests()
+        type_check.result()
 
 
 if __name__ == "__main__":
