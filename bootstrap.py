@@ -76,6 +76,9 @@ def install(extras: str) -> None:
     run(program("python"), "-m", "pip", "install", "--quiet", "uv>=0.14")
     wheels_only = ["--only-binary", ":all:", "--no-binary", "napari-ltms"]
     uv_install(ENVIRONMENT, *wheels_only, "--editable", f".[{extras}]")
+    # An editable install leaves out the start-up file that setup.cfg ships.
+    for site in ENVIRONMENT.glob("lib/python*/site-packages"):
+        shutil.copy(ROOT / "napari_ltms" / "gui" / "napari_ltms.start", site)
 
 
 def uv_install(environment: Path, *arguments: str | Path) -> None:

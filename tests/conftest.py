@@ -15,7 +15,7 @@ def pytest_configure(config):
     """Give each of several test processes its own screen, so that none takes another's focus."""
     if hasattr(config, "workerinput") and shutil.which("Xvfb"):
         command = ["Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1600x1000x24"]
-        screen = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        screen = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         atexit.register(screen.terminate)
         os.environ["DISPLAY"] = f":{int(screen.stdout.readline())}"
 
