@@ -15,6 +15,7 @@ from napari_ltms.io.array_files import Archive, ArchivedArray, MappedArray
 from napari_ltms.io.files import reading
 from napari_ltms.io.likeness import take_turns
 from napari_ltms.io.limits import Unusable, choose
+from napari_ltms.io.sequences.axes import MOST_CHANNELS
 from napari_ltms.io.tiff_calibration import calibration_of
 from napari_ltms.io.tiff_pages import TRUNCATED, TiffPages
 from napari_ltms.io.units import LENGTH_SYMBOLS, in_seconds
@@ -24,7 +25,7 @@ SLICES = "J"
 """The axis of a plain ImageJ stack: time, unless the file is one time point among others."""
 SQUARE = 0.01
 """A pixel whose sides differ by no more than this share has one size."""
-USUAL_CHANNELS = range(2, 7)
+USUAL_CHANNELS = range(2, MOST_CHANNELS + 1)
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ IN_ORDER = {
         f"{1700000000.85 + step / 20:.2f}".rstrip("0") + "0" * (step == 3) for step in range(9)
     ],
     "short decimals": ["t0s", "t0.25s", "t0.5s", "t1s", "t1.05s", "t1.5s", "t10s"],
+    "decimal commas": ["7,85", "7,9", "7,95", "8,0"],
+    "no year": ["31-01_1800", "31-01_2300", "01-02_0000"],
     "counts after a dot": ["1.8", "1.9", "1.10", "1.11", "2.0"],
     "rollover": ["IMG_9997", "IMG_9998", "IMG_9999", "IMG_0001", "IMG_0002"],
     "rollover with deletions": ["DSC09990", "DSC09992", "DSC09995", "DSC00004", "DSC00005"],
@@ -182,6 +184,8 @@ MICROSCOPES = {
     "ImageJ": "C{c}-movie{t:04}",
     "Opera": "r01c{s:02}f01p{z:02}-ch{c}sk{t}fk1fl1",
     "Prairie": "TSeries-001_Cycle00001_Ch{c}_{t:06}",
+    "Yokogawa": "plate_T{t:04}F001L01A0{c}Z01C0{c}",
+    "Cytation": "A1_02_{c}_1_{dye}_{t:03}",
     "dyes": "B{s}_{dye}_{t:03}",
     "a running count": "img{n:04}_ch{c}",
 }
@@ -208,7 +212,7 @@ def test_channels_planes_and_positions_are_not_time(tmp_path, maker):
     "form", ["img_{t}_{c}", "{c}_{t}", "t{t}_{c}", "t{t}_{word}", "{word}_{t}"]
 )
 def test_channels_with_no_label_name_the_option(tmp_path, form):
-    pairs = list(product(range(5), range(2)))
+    pairs = [*product(range(5), range(2)), (5, 0)][: 10 if form.startswith("{c}") else 11]
     names = [form.format(t=t, c=c, word=("actin", "nuclei")[c]) for t, c in pairs]
     write(tmp_path, names, [t + 100 * c for t, c in pairs])
     with pytest.raises(FileError, match="--channel"):

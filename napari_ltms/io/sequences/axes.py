@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 from natsort import natsorted, ns
 
 from napari_ltms.io.limits import Unusable
@@ -27,6 +28,7 @@ DYES = (
 )
 SURE_CHANNELS = (
     labelled("ch|chan|channel|wavelength"),
+    re.compile(r"(?<![A-Za-z])(Ch(?:an)?[A-D])(?![A-Za-z])"),  # ThorImage
     re.compile(r"(?<=_)(w[0-9])[A-Za-z0-9][^_]{2,}"),  # MetaMorph adds the channel's name
     re.compile(r"(?<=^img_[0-9]{9}_)(.+)(?=_[0-9]{3}$)"),  # Micro-Manager 1.4
 )
@@ -47,6 +49,8 @@ SERIES = (
     re.compile(r"^(r[0-9]{2}c[0-9]{2}f[0-9]{2})"),
     re.compile(r"(?<![A-Za-z0-9])([A-H][0-9]{1,2})(?![A-Za-z0-9])"),  # wells of a plate
 )
+MOST_CHANNELS = 6
+"""That are usual in a time-lapse."""
 NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 TIME = labelled("t|tp|time|timepoint|frame|sk")
 MAY_ALTERNATE = (*SURE_CHANNELS, CAMERAS)
@@ -76,14 +80,17 @@ def is_axis(files: Sequence[Path], pattern: re.Pattern[str]) -> bool:
     values = set(labels(files, pattern)) - {""}
     if len(values) < 2:
         return False
-    rests = {pattern.sub("", file.stem) for file in files}
     if pattern in MAY_ALTERNATE:
         return len(values) < len(files)
-    if not 1 < len(rests) < len(files):
-        return False
+    times = len({pattern.sub("", file.stem) for file in files})
+    if times == len(files):
+        # Another number may change with the label, as in 1_DAPI_007 and 2_GFP_007.
+        first, second, *_ = named_groups(files, labels(files, pattern)).values()
+        times = len(first) if count_alike(first, second) else 0
     # One letter can stand for anything: in day1_s01 to day2_s59 it is no stage position.
     is_letter = all(re.fullmatch("[A-Ya-y][-_ =]?[0-9]+", value) for value in values)
-    return not is_letter or len(values) <= len(rests) or all(labels(files, TIME))
+    is_few = len(values) <= max(times, MOST_CHANNELS)
+    return times > 1 and (not is_letter or is_few or all(labels(files, TIME)))
 
 
 def split_by(files: Sequence[Path], patterns: Sequence[re.Pattern[str]]) -> Groups:
@@ -135,6 +142,11 @@ def counts_of(files: Sequence[Path]) -> set[tuple[Decimal, ...]]:
     }
 
 
+def count_alike(first: Sequence[Path], second: Sequence[Path]) -> bool:
+    """Whether two sets of names count through mostly the same numbers."""
+    return len(second) > 1 and len(counts_of(first) & counts_of(second)) * 2 >= len(second)
+
+
 def side_by_side(files: Sequence[Path]) -> Groups:
     """Sequences that count the same frames under other words, such as frames and their masks.
 
@@ -149,10 +161,8 @@ def side_by_side(files: Sequence[Path]) -> Groups:
     patterns = [name + file.suffix.lower() for name, file in zip(patterns, files, strict=True)]
     groups = named_groups(files, patterns)
     (main, most), *others = Counter(patterns).most_common(2)
-    if not repeats:
-        second = groups[others[0][0]] if others else []
-        if len(second) < 2 or len(counts_of(groups[main]) & counts_of(second)) * 2 < len(second):
-            return {"": list(files)}
+    if not repeats and not (others and count_alike(groups[main], groups[others[0][0]])):
+        return {"": list(files)}
     return {name: one for name, one in groups.items() if len(one) * 2 > most}
 
 
@@ -162,10 +172,16 @@ def two_counters(files: Sequence[Path]) -> tuple[Groups, int] | None:
     numbers = numbers_of(files)
     if len({len(one) for one in numbers}) > 1:
         return None
-    *slow, inner = [c for c in zip(*numbers, strict=True) if len(set(c)) > 1] or [()]
+    # Numbers that always change together count one thing.
+    columns = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
+    *slow, inner = {
+        tuple(np.unique(np.array(one), return_inverse=True)[1]): one for one in columns
+    }.values() or [()]
     outer = list(zip(*slow, strict=True))
-    outers, inners = len(set(outer)), len(set(inner))
-    if min(outers, inners) < 2 or outers * inners != len(files):
+    rounds, inners = list(Counter(outer).values()), len(set(inner))
+    outers = len(rounds)
+    # The last round may have been cut short.
+    if min(outers, inners) < 2 or set(rounds[:-1]) != {inners}:
         return None
     by_outer = (outers < inners and not all(labels(files, TIME))) or is_time_last(files)
     names = ["_".join(map(str, one)) for one in outer] if by_outer else map(str, inner)

@@ -32,6 +32,7 @@ SHORT_DATES = (
     (rf"(?P<a>{MONTH})[-_. ]*(?P<b>\d\d?)(?!\d)(?P<c>)", "mdy"),
     (rf"(?P<a>\d\d?){GAP}(?P<b>\d\d?){AGAIN}(?P<c>\d\d)(?!\d)", "ymd dmy mdy"),
     (r"(?P<a>\d\d)(?P<b>\d\d)(?P<c>\d\d)(?=[-_. T]\d{4})", "ymd dmy mdy"),
+    (r"(?<![-.])(?P<a>\d\d)[-.](?P<b>\d\d)(?P<c>)(?=[_ ]\d\d[-.h]?\d\d)", "dmy mdy"),
 )
 """With two digits of the year or none. Such numbers may well be something else."""
 HALF_DAY = r"[-_\s]?(?P<half>[ap])\.?m(?![a-z])"

@@ -88,16 +88,16 @@ def number_keys(names: dict[Path, str]) -> dict[Path, list[Any]]:
     fractions = [
         digits
         for name in names.values()
-        for digits in re.findall(r"(?<![\d.])\d+\.(\d+)(?!\.?\d)", name)
+        for digits in re.findall(r"(?<![\d.,])\d+[.,](\d+)(?![.,]?\d)", name)
     ]
     # A decimal of varying length never ends in a spare zero, and a count never begins with one.
     counts = any(re.fullmatch(r"[1-9]\d*0", digits) for digits in fractions) and not any(
         re.fullmatch(r"0\d+", digits) for digits in fractions
     )
-    number = re.compile(r"(\d+)" if counts else r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)", re.ASCII)
+    number = re.compile(r"(\d+)" if counts else r"((?<![\d.,])\d+[.,]\d+(?![.,]?\d)|\d+)", re.ASCII)
     return {
         file: [
-            Decimal(part) if place % 2 else part.casefold()
+            Decimal(part.replace(",", ".")) if place % 2 else part.casefold()
             for place, part in enumerate(number.split(name))
         ]
         for file, name in names.items()
