@@ -1,6 +1,7 @@
 """Starting napari with the plugin's docks open: `ltms view` and `ltms demo`."""
 
 from pathlib import Path
+from typing import Any
 
 import napari
 from qtpy.QtCore import QSize
@@ -13,12 +14,12 @@ _ROOMY = QSize(1366, 768)
 """napari's first window is too small to hold the docks beside a video."""
 
 
-def view(path: Path | None = None) -> None:
+def view(path: Path | None = None, **choices: Any) -> None:
     """Open a window on a video, flow or project, and return when it is closed."""
     workspace = _new_window()
     workspace.open_dock("Segment")
     if path is not None:
-        open_path(workspace, path)
+        open_path(workspace, path, **choices)
     napari.run()
 
 

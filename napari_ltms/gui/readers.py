@@ -55,10 +55,15 @@ def ready_workspace() -> Workspace | None:
     return workspace
 
 
-def open_path(workspace: Workspace, path: Path) -> None:
-    """Open anything that can be dropped, and show a failure as a message."""
+def open_path(workspace: Workspace, path: Path, **choices: Any) -> None:
+    """Open anything that can be dropped, and show a failure as a message.
+
+    `choices` are those of `open_video`.
+    """
     with workspace.errors_shown():
-        for layer in open_project(workspace, path) if _is_project(path) else [_source_layer(path)]:
+        is_project = _is_project(path)
+        layers = open_project(workspace, path) if is_project else [_source_layer(path, **choices)]
+        for layer in layers:
             workspace.viewer.add_layer(layer if isinstance(layer, Layer) else Layer.create(*layer))
 
 
@@ -77,7 +82,7 @@ def _read_project(path: Path) -> list[Any]:
         raise
 
 
-def _source_layer(path: Path) -> Any:
+def _source_layer(path: Path, **choices: Any) -> Any:
     if is_flow(path):
         return imported_flow_data(open_flow(path))
-    return video_data(open_video(path))
+    return video_data(open_video(path, **choices))

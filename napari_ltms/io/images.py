@@ -153,7 +153,8 @@ def as_recorded(files: list[Path], own: list[Path], choice: Choice) -> Arrangeme
             return found
         if set(own) <= set(found.files):
             found.notes, found.times = [], None
-            if sorted(own, key={file: n for n, file in enumerate(found.files)}.__getitem__) != own:
+            start = found.files.index(own[0])
+            if found.files[start : start + len(own)] != own:
                 found.notes.append(READ_OTHERWISE)
             return replace(found, files=own)
         return Arrangement(own, notes=[READ_OTHERWISE] if found.picks else [])

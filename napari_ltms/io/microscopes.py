@@ -1,6 +1,7 @@
 """The formats of microscope makers, which bioio reads if it is installed with their plug-in."""
 
 import threading
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,8 @@ def open_microscope_file(path: Path, series: int | None) -> Stack:
     try:
         image = bioio.BioImage(path)
         count = len(image.scenes)
+    except ImportError as error:
+        raise Unusable(f"{needed} The bioio that is installed does not load: {error}") from error
     except Exception as error:
         if not find_spec(f"bioio_{plugin}"):
             raise Unusable(needed) from error
@@ -90,17 +93,27 @@ def open_microscope_file(path: Path, series: int | None) -> Stack:
         # Such files often begin with snapshots, taken to set the microscope up.
         series = next((n for n in range(count) if has_time(image, n)), 0)
     image.set_scene(choose("series", series, count))
-    sides, interval = image.physical_pixel_sizes, image.time_interval
+    sides = image.physical_pixel_sizes
     return Stack(
         Planes(image),
         image.dims.order,
-        interval.total_seconds() if interval else None,
+        frame_interval(image, plugin),
         sides.X,
         MICROMETRE,
         pixel_height=sides.Y,
         series=series,
         series_count=count,
     )
+
+
+def frame_interval(image: Any, plugin: str) -> float | None:
+    """Seconds. Not bioio's `time_interval`, which for ND2 is what was asked, not what was kept."""
+    if plugin == "lif":
+        times = image.xarray_dask_data.coords.get("T", ())
+        return float(times[1] - times[0]) if len(times) > 1 else None
+    with suppress(Exception):
+        return image.standard_metadata.timelapse_interval.total_seconds()
+    return None
 
 
 def has_time(image: Any, scene: int) -> bool:

@@ -17,7 +17,7 @@ from napari_ltms.io.likeness import take_turns
 from napari_ltms.io.limits import Unusable, choose
 from napari_ltms.io.sequences.axes import MOST_CHANNELS
 from napari_ltms.io.tiff_calibration import calibration_of
-from napari_ltms.io.tiff_pages import TRUNCATED, TiffPages
+from napari_ltms.io.tiff_pages import TRUNCATED, UNKNOWN_PAGES, TiffPages
 from napari_ltms.io.units import LENGTH_SYMBOLS, in_seconds
 from napari_ltms.io.video import Video, unfinished_note
 
@@ -167,10 +167,7 @@ def open_tiff_recording(path: Path, series: int | None = None) -> Stack:
         note += f" The first {pages.first_frame} are among those missing."
     if pages.axes_are_lost:
         if any(take_turns(lambda page: pages[page,], whole, n) for n in USUAL_CHANNELS):
-            raise Unusable(
-                "is truncated, and does not say which of its pages are channels or planes. "
-                "Open it in ImageJ, use Stack to Hyperstack, and save it."
-            )
+            raise Unusable(UNKNOWN_PAGES)
         note += " It does not describe its pages, so each is taken as a frame."
     return replace(stack, notes=(note,))
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import struct
 import threading
 import weakref
@@ -16,6 +17,10 @@ from numpy.typing import NDArray
 from napari_ltms.io.limits import MAX_FRAMES, Unusable, check_size, choose
 
 TRUNCATED = "is truncated: some of its frames are missing."
+UNKNOWN_PAGES = (
+    "is truncated, and does not say which of its pages are channels or planes. "
+    "Open it in ImageJ, use Stack to Hyperstack, and save it."
+)
 POSITIONS = "RPM"
 """tifffile's letters for the stage positions and tiles of one series."""
 MAX_PAGES = 8 * MAX_FRAMES
@@ -32,6 +37,13 @@ def list_is_cut(file: tifffile.TiffFile) -> bool:
 def described_layout(file: tifffile.TiffFile) -> tuple[tuple[int, ...], str] | None:
     """The shape and axes that the first page announces, whatever follows it."""
     page = file.pages.first
+    if summary := (file.micromanager_metadata or {}).get("Summary"):
+        counts = [int(summary.get(name, 1)) for name in ("Frames", "Slices", "Channels")]
+        is_later_part = re.search(r"_[0-9]+\.ome", file.filename)
+        mixes_positions = int(summary.get("Positions", 1)) > 1 and "Pos" not in file.filename
+        if min(counts[1:]) > 1 or mixes_positions or (is_later_part and max(counts[1:]) > 1):
+            raise Unusable(UNKNOWN_PAGES)
+        return (*counts, *page.shape), "TZC" + page.axes
     if imagej := file.imagej_metadata:
         counts = [imagej.get(name, 1) for name in ("frames", "slices", "channels")]
         named = {"I": imagej.get("images", 1) // math.prod(counts)}
@@ -87,13 +99,17 @@ class TiffPages:
         try:
             found = [one for one in file.series if not one.keyframe.is_reduced] or list(file.series)
         except DAMAGE:
-            if not (self.is_cut or list_is_cut(file)):
+            if not (list_is_cut(file) or file.is_micromanager):
                 raise
             return False
         if found[0].kind in ("generic", "uniform", "shaped") and (
-            self.is_cut or (file.is_imagej and list_is_cut(file)) or self._has_unlisted_pages()
+            list_is_cut(file) or self._has_unlisted_pages()
         ):
             return False
+        if found[0].kind not in ("mmstack", "ndtiff", "ome") and file.is_micromanager:
+            # Micro-Manager writes the index of a stack's pages when it closes the file.
+            if file.pages.is_multipage and "Summary" in (file.micromanager_metadata or {}):
+                return False
         if len(found) > 1 and all(one.shape == found[0].keyframe.shape for one in found):
             # A file that was appended to frame by frame has one series for each.
             self.shape, self.axes = (len(found), *found[0].shape), "I" + found[0].axes

@@ -82,16 +82,6 @@ class Video(Source):
         fields = [missing_pixels.is_field_of_view(missing_pixels.known_pixels(f)) for f in frames]
         return missing_pixels.usual_picture(frames) if 2 * sum(fields) >= len(fields) else None
 
-    def missing(self, index: int, size: tuple[int, int]) -> NDArray[np.bool_] | None:
-        """Where a frame, reduced to `size` = (h, w), has no picture; None if it has all of it."""
-        if self.dtype.kind != "f":
-            return None
-        known = missing_pixels.known_pixels(self.read_frame(index))
-        if known.all() or self._usual_picture is None:
-            return None
-        share = cv2.resize(np.float32(~known), size[::-1], interpolation=cv2.INTER_AREA)
-        return share > 0.5
-
     @cached_property
     def intensity_range(self) -> tuple[float, float]:
         """The values taken as black and white, the same for every frame."""
@@ -126,7 +116,7 @@ class Video(Source):
 def unfinished_note(whole: int, frames: int | None = None, seconds: float | None = None) -> str:
     """`frames` or `seconds` is how long the file says that it is."""
     if frames and frames > whole:
-        held = f"{whole} of its {frames} frames are whole, and {frames - whole} are missing"
+        held = f"{whole} of its {frames} frames are whole, with {frames - whole} missing"
     else:
         stated = f" of its {seconds:g} s" if seconds else ""
         held = f"{whole} frames are whole, and the rest{stated} is missing"

@@ -1,6 +1,6 @@
 """A video and its flow on one working grid: what every automatic step reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
@@ -68,6 +68,15 @@ class Clip:
     def images(self, start: int, stop: int) -> Images | None:
         """RGB frames (n, h, w, 3), or None when there is only flow."""
         return None if self.video is None else np.stack(self._images(start, stop))
+
+    def sound_images(self, frames: Iterable[int]) -> Iterator[tuple[int, Images]]:
+        """Each of these frames (h, w, 3) that is not damaged: for surveys, which can spare some."""
+        for frame in frames:
+            try:
+                (image,) = self._images(frame, frame + 1)
+            except FileError:
+                continue
+            yield frame, image
 
     def flow(self, start: int, stop: int) -> Flows:
         """Each frame's flow (n, h, w, 2). The last frame has its backward flow, negated."""

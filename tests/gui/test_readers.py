@@ -11,6 +11,7 @@ from npe2 import PluginManifest
 from PIL import Image
 
 import napari_ltms
+from napari_ltms.gui.layers.video import layer_video
 from napari_ltms.gui.readers import get_reader, open_path
 from napari_ltms.io.flow_files import write_flo
 from napari_ltms.io.video import TIFF_SUFFIXES
@@ -152,3 +153,10 @@ def test_what_a_recording_lacks_is_shown(workspace, tmp_path):
     text, is_warning = workspace.message
     assert is_warning
     assert "stopped.npy: is unfinished or truncated: 7 of its 8 frames" in text
+
+
+def test_a_series_stays_when_the_channel_changes(workspace, tmp_path):
+    stack = np.random.default_rng(0).integers(0, 255, (2, 5, 2, 48, 64), np.uint8)
+    np.savez(path := tmp_path / "wells.npz", *stack[:, :, :, None])
+    open_path(workspace, path, series=1)
+    assert np.array_equal(layer_video(workspace.viewer.layers[-1], channel=1), stack[1, :, 1])

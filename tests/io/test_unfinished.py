@@ -10,6 +10,7 @@ from PIL import Image
 
 from napari_ltms.errors import FileError, InputWarning
 from napari_ltms.io.video import open_video
+from napari_ltms.video.clip import Clip
 from tests.footage import moving_frames, write_movie
 
 FRAMES = moving_frames(60)
@@ -104,7 +105,7 @@ def test_a_cut_hyperstack_keeps_its_channels_and_calibration(tmp_path):
         path := tmp_path / "a.tif", stack, imagej=True, resolution=(4, 4), metadata=about
     )
     path.write_bytes(path.read_bytes()[: GREY[0].nbytes * 12])
-    with pytest.warns(InputWarning, match="5 of its 12 frames are whole, and 7 are missing"):
+    with pytest.warns(InputWarning, match="5 of its 12 frames are whole, with 7 missing"):
         video = open_video(path, channel=1)
     assert np.array_equal(video, stack[:5, 1])
     assert (video.frame_interval, video.pixel_size) == (2, 0.25)
@@ -218,3 +219,19 @@ def test_one_bad_packet_spoils_only_what_depends_on_it(tmp_path, name, options, 
         cause = f"depends on frame {bad}, where the damage is. The next keyframe is frame"
         with pytest.raises(FileError, match=re.escape(f"{cause} {spoilt[-1] + 1}")):
             open_video(path)[spoilt[-1]]
+
+
+@pytest.mark.filterwarnings("ignore::napari_ltms.errors.InputWarning")
+def test_a_survey_passes_over_a_bad_frame(tmp_path):
+    (write_folder(tmp_path) / "6.png").write_bytes(b"not an image")
+    assert list(dict(Clip(open_video(tmp_path)).sound_images([0, 6, 11]))) == [0, 11]
+
+
+def test_a_cut_in_a_bare_hevc_stream(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (6, 48, 64, 3), np.uint8)
+    options = {"x265-params": "log-level=none:bframes=0"}
+    path = write_movie(tmp_path / "a.hevc", noise, "libx265", **options)
+    whole = open_video(path)[:]
+    path.write_bytes(path.read_bytes()[: -packets_of(path)[-1][1] // 2])
+    with pytest.warns(InputWarning, match="5 frames are whole"):
+        assert np.array_equal(open_video(path), whole[:5])
