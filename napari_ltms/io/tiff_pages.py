@@ -106,10 +106,10 @@ class TiffPages:
             list_is_cut(file) or self._has_unlisted_pages()
         ):
             return False
-        if found[0].kind not in ("mmstack", "ndtiff", "ome") and file.is_micromanager:
-            # Micro-Manager writes the index of a stack's pages when it closes the file.
-            if file.pages.is_multipage and "Summary" in (file.micromanager_metadata or {}):
-                return False
+        # Micro-Manager writes the index of a stack's pages when it closes the file.
+        has_index = found[0].kind in ("mmstack", "ndtiff", "ome") or not file.pages.is_multipage
+        if not has_index and "Summary" in (file.micromanager_metadata or {}):
+            return False
         if len(found) > 1 and all(one.shape == found[0].keyframe.shape for one in found):
             # A file that was appended to frame by frame has one series for each.
             self.shape, self.axes = (len(found), *found[0].shape), "I" + found[0].axes

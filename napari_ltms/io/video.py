@@ -19,7 +19,8 @@ from napari_ltms.io.limits import Unusable, check_size, choose
 from napari_ltms.io.sequences.arrangement import Choice
 from napari_ltms.settings import Order
 lazy from napari_ltms.io import microscopes, missing_pixels, stacks
-lazy from napari_ltms.io.images import open_folder, open_image
+lazy from napari_ltms.io.image_folder import open_folder
+lazy from napari_ltms.io.images import open_image
 lazy from napari_ltms.io.movie import Movie
 lazy from napari_ltms.io.tiff_parts import note_of_other_parts
 
