@@ -43,7 +43,7 @@ class Activity(QObject):
         If it `reads_documents`, its work is also cancelled when one is released.
         """
         runner = JobRunner(self)
-        runner.failed.connect(self.warn)
+        runner.raised.connect(self.show_error)
         self._runners.append(runner)
         if reads_documents:
             self._readers.append(runner)
@@ -86,13 +86,16 @@ class Activity(QObject):
         if all(view.parentWidget().visibleRegion().isEmpty() for view in self.message_views):
             self.open_dock("Segment")
 
+    def show_error(self, error: Exception) -> None:
+        self.warn(describe_error(error))
+
     @contextmanager
     def errors_shown(self) -> Iterator[None]:
         """Turn what the user can put right into a message."""
         try:
             yield
         except (LtmsError, OSError) as error:
-            self.warn(describe_error(error))
+            self.show_error(error)
 
     def open_dock(self, name: str) -> Any:
         """Show one of the plugin's docks, and return its widget."""

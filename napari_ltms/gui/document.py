@@ -38,6 +38,8 @@ class Document(QObject):
         self.clip: Clip | None = None
         self.video_layer: Image | None = None
         self.flow_layer: Image | None = None
+        self.is_damaged = False
+        """Whether a frame of the project has turned out to be unreadable."""
         self._viewer = viewer
         self._is_closed = False
         self._colours: NDArray[np.uint8] | None = None

@@ -34,7 +34,7 @@ class _Run:
     reported_at: float = 0.0
     is_complete: bool = False
     result: Any = None
-    error: str | None = None
+    error: Exception | None = None
 
 
 def describe_progress(progress: Progress) -> str:
@@ -57,6 +57,8 @@ class JobRunner(QObject):
     busy_changed = Signal(bool)
     progressed = Signal(object)
     failed = Signal(str)
+    raised = Signal(object)
+    """The error itself, just before `failed` describes it."""
     cancelled = Signal()
     _ended = Signal()
 
@@ -126,7 +128,7 @@ class JobRunner(QObject):
         except Exception as error:
             if not isinstance(error, LtmsError):
                 logging.getLogger(__name__).exception("A background job failed")
-            run.error = describe_error(error)
+            run.error = error.with_traceback(None)  # which would hold the job's memory
         self._ended.emit()
 
     def _report(self, run: _Run, progress: Progress) -> None:
@@ -150,7 +152,8 @@ class JobRunner(QObject):
         else:
             self.busy_changed.emit(False)
         if run.error:
-            self.failed.emit(run.error)
+            self.raised.emit(run.error)
+            self.failed.emit(describe_error(run.error))
         elif run.cancelled.is_set() and not (run.is_complete and self.delivers_late):
             self.cancelled.emit()
         elif run.on_result:

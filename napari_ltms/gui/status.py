@@ -1,4 +1,4 @@
-"""The running job's progress, its Cancel button, and the latest message."""
+"""The running job's progress, its Cancel button, and the latest message with its remedy."""
 
 from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
@@ -8,6 +8,7 @@ from napari_ltms.gui.jobs import describe_progress, per_mille
 from napari_ltms.gui.widgets import Button, Text, lay_out, row, tooltip
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.progress import Progress
+from napari_ltms.project.repair import Repair
 
 _HEIGHT = 46
 """Room for a running job is kept free, so that the buttons above do not move under the mouse."""
@@ -23,12 +24,15 @@ class JobStatus(QWidget):
         self.stage = Text()
         self.message = Text()
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        tip = "Rebuild the damaged frames from the history. One that cannot be rebuilt is emptied."
+        self.repair = Button("Repair", tip, self._repair)
         self._running = row(self.bar, self.cancel)
         self.setMinimumHeight(_HEIGHT)
-        lay_out(self, self._running, self.stage, self.message)
+        lay_out(self, self._running, self.stage, self.message, self.repair)
         workspace.jobs.busy_changed.connect(self._show_busy)
         workspace.jobs.progressed.connect(self._show_progress)
         workspace.message_changed.connect(self._show_message)
+        workspace.document_changed.connect(self._offer_repair)
         workspace.message_views.add(self)
         self._show_busy(workspace.jobs.busy)
         self._show_message(*workspace.message)
@@ -53,6 +57,22 @@ class JobStatus(QWidget):
         self.message.setStyleSheet(style if is_problem else "")
         self.message.setText(message)
         self.message.setVisible(bool(message))
+        self._offer_repair()
+
+    def _offer_repair(self) -> None:
+        document = self._workspace.document
+        self.repair.setVisible(bool(document and document.is_damaged))
+
+    def _repair(self) -> None:
+        workspace, document = self._workspace, self._workspace.document
+        assert document
+        assert document.project
+
+        def report(outcome: Repair) -> None:
+            document.is_damaged = False
+            workspace.say(f"Repaired: {outcome}.")
+
+        workspace.run("Repair", document.project.repair, report)
 
     def _cancel(self) -> None:
         self._workspace.jobs.cancel()

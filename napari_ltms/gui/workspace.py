@@ -9,7 +9,6 @@ from napari.layers import Image, Labels, Layer
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt, Signal
 
-from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.gui.activity import Activity
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.job_history import JobHistory
@@ -26,6 +25,7 @@ from napari_ltms.gui.napari_private import canvas_widget, main_window, slice_wit
 from napari_ltms.gui.pairing import new_pairs, pair, show_apart
 from napari_ltms.gui.waiting import patiently
 from napari_ltms.io.video import Video
+from napari_ltms.project.database import DamagedFramesError
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -61,7 +61,7 @@ class Workspace(Activity):
         """Gives what is chosen in the Segment dock."""
         self._job = JobHistory("", None)
         self.keys = LayerKeys(viewer)
-        self._unreadable.connect(self._show_error, Qt.ConnectionType.QueuedConnection)
+        self._unreadable.connect(self.show_error, Qt.ConnectionType.QueuedConnection)
         self.derived = DerivedLayers(viewer, self)
         self.jobs.busy_changed.connect(self._note_job)
         self.jobs.cancelled.connect(self._on_job_cancelled)
@@ -137,6 +137,13 @@ class Workspace(Activity):
 
     def document_of(self, layer: Layer | None) -> Document | None:
         return next((document for document in self.documents if document.layer is layer), None)
+
+    def show_error(self, error: Exception) -> None:
+        if isinstance(error, DamagedFramesError):
+            for document in self.documents:
+                if document.project and document.project.file == error.path:
+                    document.is_damaged = True
+        super().show_error(error)
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -270,10 +277,7 @@ class Workspace(Activity):
             self.say("Everything is saved again.")
 
     def _on_refused(self, event: Any) -> None:
-        self._show_error(event.error)
-
-    def _show_error(self, error: LtmsError) -> None:
-        self.warn(describe_error(error))
+        self.show_error(event.error)
 
     def _on_history_moved(self, event: Any) -> None:
         if event.change is None:

@@ -122,6 +122,9 @@ class Draft:
     def rename(self, label: int, name: str, category: str = "") -> None:
         self._note("attributes", int(label), {"name": name, "category": category})
 
+    def set_category(self, label: int, category: str) -> None:
+        self._note("attributes", int(label), {"category": category})
+
     def set_parent(self, label: int, parent: int) -> None:
         """Say which object this one came from; 0 for none."""
         if label == parent or not (0 < label <= MAX_ID and 0 <= parent <= MAX_ID):

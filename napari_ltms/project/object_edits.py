@@ -3,7 +3,7 @@
 They are jobs, and one that is cancelled changes nothing.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from napari_ltms.errors import LtmsError
 from napari_ltms.progress import Job, Progress
@@ -43,6 +43,15 @@ def split_from(project: Project, label: int, start: int) -> Job[int]:
     part = project.new_id()
     yield from _relabel(project, "Split from this frame", {label: part}, start, found.category)
     return part
+
+
+def classify(project: Project, objects: Collection[int], category: str) -> None:
+    """Give all these objects one class. Their names stay."""
+    require_objects(project, objects)
+    with project.draft("Set class", role="person") as draft:
+        for label in objects:
+            draft.set_category(label, category)
+        draft.commit()
 
 
 def require_objects(project: Project, objects: Iterable[int]) -> None:

@@ -1,6 +1,7 @@
 """A project: one label volume, its objects, and the edits that make its history."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -117,6 +118,16 @@ class Project(ProjectFile):
             seen = self._visible(frame)
             change = self._edit(name, frame, self._store.frame(frame).painted(paint, seen), gesture)
         self._announce(change)
+
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """For edits of single frames: refuse them if a long write would hold them up."""
+        if not self._store.editing.acquire(timeout=seconds):
+            raise LtmsError("The project is being written. Try that again in a moment.")
+        try:
+            yield
+        finally:
+            self._store.editing.release()
 
     def confirm(self, frame: int, objects: Iterable[int] | None = None) -> None:
         """Say that the frame, or each of these objects in it, is right as a whole."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from colorsys import hsv_to_rgb
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from napari_ltms.project.store import Change
 from napari_ltms.video.clip import Clip
 
 _UNPAINTED = -1
+_BRUSH_WAIT_S = 0.5
+"""A stroke under way cannot wait behind a notice, as other edits do."""
 _COLOUR_COUNT = 50
 _HUE_STEP = 0.382
 """The golden section of the hue circle, which keeps the colours of nearby ids apart."""
@@ -163,7 +166,8 @@ class MaskLayer(HookedLabels):
         (frame, top, left), lasso = corner, self.data.lasso
         if lasso is None:
             name = "Paint" if label else "Erase"
-            self.project.paint(frame, patch, label, (top, left), name, gesture)
+            with self.project.waiting_at_most(_BRUSH_WAIT_S):
+                self.project.paint(frame, patch, label, (top, left), name, gesture)
             return
         if frame not in lasso:
             lasso[frame] = np.full(self.project.shape[1:], _UNPAINTED, np.int32)
@@ -178,7 +182,8 @@ class MaskLayer(HookedLabels):
         if keep and lasso:
             with self.painting():
                 for frame, paint in lasso.items():
-                    self.project.paint(frame, paint != _UNPAINTED, paint.clip(0), gesture=gesture)
+                    where, labels = paint != _UNPAINTED, paint.clip(0)
+                    patiently(partial(self.project.paint, frame, where, labels, gesture=gesture))
         self.refresh(extent=False)
 
 

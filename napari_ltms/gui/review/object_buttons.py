@@ -1,12 +1,12 @@
-"""Merge, split, swap and delete, for the objects chosen in the table."""
+"""Merge, split, swap, classify and delete, for the objects chosen in the table."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QInputDialog, QWidget
 
-from napari_ltms.gui.widgets import Button, MenuButton, row
+from napari_ltms.gui.widgets import Button, MenuButton, counted, row
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.progress import Job
 from napari_ltms.project import object_edits
@@ -28,10 +28,11 @@ class ObjectButtons:
         self.split.add("By motion", self._split_by_motion)
         self.split.add("From this frame on", self._split_from_here)
         self.swap = Button("Swap", "Exchange two objects' ids from this frame on.", self._swap)
+        self.classify = Button("Class", "Give the chosen objects one class.", self._classify)
         self.delete = MenuButton("Delete", "Make the chosen objects background.")
         self.delete.add("In all frames", lambda: self._delete(0))
         self.delete.add("From this frame on", lambda: self._delete(workspace.frame))
-        self.widget: QWidget = row(self.merge, self.split, self.swap, self.delete)
+        self.widget: QWidget = row(self.merge, self.split, self.swap, self.classify, self.delete)
 
     def enable(self, missing: str | None) -> None:
         count = len(chosen_objects(self._workspace))
@@ -40,6 +41,7 @@ class ObjectButtons:
             (self.merge, count >= 2, "two or more objects in the table, with Ctrl+click"),
             (self.split, count == 1, "one object in the table"),
             (self.swap, count == 2, "two objects in the table, with Ctrl+click"),
+            (self.classify, count >= 1, "an object in the table"),
             (self.delete, count >= 1, "an object in the table"),
         ):
             button.set_missing(missing or (None if is_ready else f"Choose {what}."))
@@ -65,6 +67,13 @@ class ObjectButtons:
         self._run(
             "Swap", object_edits.swap, *chosen_objects(self._workspace), self._workspace.frame
         )
+
+    def _classify(self) -> None:
+        chosen = chosen_objects(self._workspace)
+        question = f"The class of {counted(len(chosen), 'object')}:"
+        category, agreed = QInputDialog.getText(self.widget, "Class", question)
+        if agreed:
+            self._run("Set class", object_edits.classify, chosen, category.strip())
 
     def _delete(self, start: int) -> None:
         self._run("Delete", object_edits.delete, chosen_objects(self._workspace), start)

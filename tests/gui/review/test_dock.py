@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QInputDialog
 
 from napari_ltms.gui.review.keys import SHORTCUTS
 from napari_ltms.gui.review.object_rows import AREA, CLASS, FIT, FRAMES, ID, NAME
@@ -99,7 +100,9 @@ def test_the_table_follows_and_edits_the_objects(qtbot, workspace, review, masks
     assert review.table.rows.rowCount() == 2
 
 
-def test_a_crowd_is_sorted_filtered_and_deleted_by_the_row(qtbot, workspace, review, press):
+def test_a_crowd_is_sorted_filtered_and_deleted_by_the_row(
+    qtbot, workspace, review, press, monkeypatch
+):
     project, table, header = workspace.project, review.table, review.table.horizontalHeader()
     crowd = np.zeros_like(square_masks())
     crowd[:, :20, :25] = np.arange(1, 501).reshape(20, 25)
@@ -127,6 +130,11 @@ def test_a_crowd_is_sorted_filtered_and_deleted_by_the_row(qtbot, workspace, rev
     qtbot.keyClicks(table.filter, "dust")
     assert (listed(), workspace.chosen) == ([5, 300, 410], ())
     press("a", table, Qt.KeyboardModifier.ControlModifier)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("dust speck", True))
+    review.edits.classify.click()
+    settle(workspace)
+    assert [cell(review, row, CLASS).data() for row in range(3)] == ["dust speck"] * 3
+    assert project.history[-2:] == ["Rename", "Set class"]
     review.edits.delete.menu().actions()[0].trigger()
     settle(workspace)
     assert set(range(1, 501)) - project.objects.keys() == {5, 300, 410}

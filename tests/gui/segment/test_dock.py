@@ -1,5 +1,6 @@
 import sqlite3
 import threading
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtWidgets import QApplication
 
 from napari_ltms.gui.dialogs import suggested_path
+from napari_ltms.jobs.drafting import drafting
 from napari_ltms.progress import Progress
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
@@ -120,6 +122,7 @@ def test_the_window_goes_on_while_another_program_holds_the_file(workspace, dock
 
     def let_go():
         workspace.show_frame(3)
+        layer.paint((3, 40, 40), 2)
         seen.append((layer.project.history, QApplication.activeModalWidget().text()))
         reader.close()
 
@@ -128,7 +131,49 @@ def test_the_window_goes_on_while_another_program_holds_the_file(workspace, dock
     QTimer.singleShot(0, let_go)
     layer.undo()
     assert seen == [(["Segment"], "Waiting for the project's file…")]
+    assert not layer.project.keyframes()  # the brush was refused, not held up
     assert (layer.project.history, QApplication.activeModalWidget()) == ([], None)
+
+
+def test_a_late_error_keeps_what_was_done_and_segment_goes_on(workspace, dock, monkeypatch):
+    starts = []
+
+    def segment(project, clip, settings):
+        with drafting(project, clip, "Segment", settings) as draft:
+            starts.append(int(draft.state or 0))
+            for frame in range(starts[-1], FRAMES):
+                if (frame, len(starts)) == (9, 1):
+                    raise MemoryError
+                draft.write(frame, square_masks()[frame])
+                draft.checkpoint(b"%d" % (frame + 1))
+                yield Progress("Segmenting", frame, FRAMES)
+
+    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
+    dock.segment_button.click()
+    settle(workspace)
+    assert dock.status.message.text().endswith("What was done is kept. Press Segment to go on.")
+    assert workspace.project.objects[1].span == range(9)
+    dock.segment_button.click()
+    settle(workspace)
+    assert (starts, workspace.project.history) == ([0, 9], ["Segment"])
+    np.testing.assert_array_equal(workspace.project.labels, square_masks())
+
+
+def test_a_damaged_frame_is_blank_and_named_until_it_is_repaired(workspace, dock):
+    layer = dock.ensure_project().layer
+    layer.data, path = square_masks(), layer.project.file
+    workspace.viewer.layers.remove(layer)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("UPDATE frames SET state = substr(state, 2) WHERE frame = 5")
+    (layer,) = workspace.viewer.open(path, plugin="napari-ltms")
+    workspace.show_frame(5)
+    settle(workspace)
+    assert not layer.get_value((5, 10, 10))
+    assert "frame 5 are damaged" in dock.status.message.text()
+    assert dock.status.repair.isVisible()
+    dock.status.repair.click()
+    settle(workspace)
+    assert (layer.get_value((5, 10, 10)), dock.status.repair.isVisible()) == (1, False)
 
 
 def test_closing_the_window_in_mid_run_keeps_what_was_done(
