@@ -173,6 +173,8 @@ class Workspace(Activity):
             getattr(self.document.layer, verb)()
 
     def _on_inserted(self, event: Any) -> None:
+        if is_lazy(event.value) and is_video_layer(event.value) and self.message[1]:
+            self.say("")  # opening a video is the remedy for most problems, or leaves them behind
         if len(self.viewer.layers) == 1 and is_lazy(event.value):
             self.viewer.dims.set_current_step(0, 0)  # napari would start in the middle
         self._take_in(event.value)

@@ -156,7 +156,7 @@ class Draft:
         self._flush()
         with store.writing, store.editing:
             frames.bring_up_to_date()
-            step = self._step(_unfinished(self.name) if resumable else self.name)
+            step = self._step(unfinished(self.name) if resumable else self.name)
             store.commit_draft(step, frames.summaries, frames, resumable)
             self.is_open = False
         self._notify(change := Change(step.name, tuple(sorted(frames.summaries))))
@@ -183,7 +183,7 @@ class Draft:
         self.abandon()
 
     def _is_unfinished_step(self, number: int) -> bool:
-        return self._store.step_names[number - 1] == _unfinished(self.name)
+        return self._store.step_names[number - 1] == unfinished(self.name)
 
     def _base(self, index: int) -> Frame:
         return self._store.frame(self._store.checked(index))
@@ -241,7 +241,7 @@ class Draft:
             self._notify(Change(self.name, frames))
 
 
-def _unfinished(name: str) -> str:
+def unfinished(name: str) -> str:
     return f"{name} (unfinished)"
 
 

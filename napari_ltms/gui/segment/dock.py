@@ -33,6 +33,7 @@ from napari_ltms.gui.widgets import (
     scrolled,
 )
 from napari_ltms.progress import Job
+from napari_ltms.project.draft import unfinished
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
@@ -188,6 +189,8 @@ class SegmentDock(LiveDock):
             step, hint = None, "You can look through the frames while this runs."
         elif no_masks:
             step, hint = self.segment_button, "Press Segment to mask what moves."
+        elif project and project.history[-1:] == [unfinished("Segment")]:
+            step, hint = self.segment_button, "Segment stopped early. Press it again to go on."
         elif project and project.keyframes():
             step, hint = export, "Export the masks, or go on correcting them in Review."
         else:

@@ -12,7 +12,8 @@ from napari_ltms.jobs.drafting import drafting
 from napari_ltms.progress import Progress
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
-from tests.gui.driving import FRAMES, answer_dialogs, drag, settle, square_masks
+from tests.footage import moving_frames, write_movie
+from tests.gui.driving import FRAMES, SIZE, answer_dialogs, drag, settle, square_masks
 from tests.project.editing import write
 
 
@@ -153,6 +154,7 @@ def test_a_late_error_keeps_what_was_done_and_segment_goes_on(workspace, dock, m
     settle(workspace)
     assert dock.status.message.text().endswith("What was done is kept. Press Segment to go on.")
     assert workspace.project.objects[1].span == range(9)
+    assert dock.segment_button.is_next
     dock.segment_button.click()
     settle(workspace)
     assert (starts, workspace.project.history) == ([0, 9], ["Segment"])
@@ -174,6 +176,17 @@ def test_a_damaged_frame_is_blank_and_named_until_it_is_repaired(workspace, dock
     dock.status.repair.click()
     settle(workspace)
     assert (layer.get_value((5, 10, 10)), dock.status.repair.isVisible()) == (1, False)
+
+
+def test_a_replaced_video_is_named_until_it_is_opened_again(workspace, dock, movie):
+    project = dock.ensure_project().project
+    write_movie(movie.with_name("new.mp4"), moving_frames(FRAMES + 1, SIZE)).replace(movie)
+    dock.segment_button.click()
+    settle(workspace)
+    assert "square.mp4: has changed" in dock.status.message.text()
+    assert project.history == []
+    workspace.viewer.open(movie, plugin="napari-ltms")
+    assert (workspace.project, dock.status.message.text()) == (None, "")
 
 
 def test_closing_the_window_in_mid_run_keeps_what_was_done(
