@@ -186,7 +186,9 @@ class Draft:
         return self._store.step_names[number - 1] == unfinished(self.name)
 
     def _base(self, index: int) -> Frame:
-        return self._store.frame(self._store.checked(index))
+        # Not in the middle of another thread's undo, which may yet be rolled back.
+        with self._store.editing:
+            return self._store.frame(self._store.checked(index))
 
     def _take_ids(self, ids: list[int] | NDArray[np.uint32]) -> None:
         self._taken_ids.add(ids)
