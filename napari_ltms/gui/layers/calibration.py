@@ -1,9 +1,12 @@
 """What a layer's scale and units say about the size of a pixel and the time between frames."""
 
+from functools import partial
+
 import numpy as np
 from napari.layers import Layer
 
 from napari_ltms.gui.layers.placement import frame_shape, time_axis
+from napari_ltms.gui.waiting import patiently
 from napari_ltms.io.video import Video
 from napari_ltms.motion.kinematics import Clock
 from napari_ltms.project.inputs import Inputs
@@ -58,6 +61,6 @@ class LayerCalibration:
             self._own = before
         wanted = calibrated(self._own, source, masks)
         if wanted != before:
-            project.set_inputs(wanted)
+            patiently(partial(project.set_inputs, wanted))
         self._given = project.inputs
         return wanted != before

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import groupby
 
+import numpy as np
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QSize, Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import QHeaderView, QLineEdit, QTableView
@@ -13,7 +14,7 @@ from napari_ltms.gui.workspace import Workspace
 from napari_ltms.project.objects import ObjectInfo
 
 _TIP = "Click an object to paint with it. Ctrl+click, Shift+click or Ctrl+A chooses several."
-_PADDING, _SWATCH = 9, 15
+_PADDING, _SWATCH = 8, 15
 
 
 class ObjectTable(QTableView):
@@ -54,7 +55,7 @@ class ObjectTable(QTableView):
         header.setMinimumSectionSize(20)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(CLASS, 45)
+        header.resizeSection(CLASS, 40)
         self._fit_columns()
         header.setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
@@ -63,11 +64,11 @@ class ObjectTable(QTableView):
     def _fit_columns(self) -> None:
         """Qt's own fit keeps room for the sorting arrow in every column, and none for the names."""
         last = max((found.frames[-1] for found in self.rows.objects), default=0)
-        largest = max((found.areas[0] for found in self.rows.objects), default=0)
+        largest = np.concatenate([[0], *(found.areas for found in self.rows.objects)]).max()
         widest = {
             ID: (f"{max(self._row_of, default=0):02}",),
             FRAMES: ("Frames", f"{last}\N{EN DASH}{last}"),
-            AREA: ("Area", f"{largest}0"),
+            AREA: ("Area", str(largest)),
             FIT: ("00.00",),
         }
         for column, texts in widest.items():

@@ -73,27 +73,7 @@ def test_masks_appear_and_can_be_painted_before_cancel(workspace, dock, endless,
     assert dock.segment_button.isEnabled()
 
 
-def test_a_job_that_ends_before_it_can_be_cancelled_is_reported_as_done(
-    workspace, dock, monkeypatch
-):
-    committed, cancelled = threading.Event(), threading.Event()
-
-    def segment(project, clip, settings):
-        yield Progress("Segmenting", 0, 1)
-        write(project, square_masks())
-        committed.set()
-        cancelled.wait()
-
-    monkeypatch.setattr("napari_ltms.gui.segment.dock.segment", segment)
-    dock.segment_button.click()
-    assert committed.wait(30)
-    dock.status.cancel.click()
-    cancelled.set()
-    settle(workspace)
-    assert dock.status.message.text() == "Done: 1 object."
-
-
-def test_undo_during_a_job_reaches_only_what_was_done_since(workspace, dock, monkeypatch):
+def test_neither_undo_nor_a_late_cancel_loses_a_step(workspace, dock, monkeypatch):
     layer, may_begin = dock.ensure_project().layer, threading.Event()
     layer.mode = "paint"
     drag(layer, [(1, 40, 40)])
@@ -108,8 +88,10 @@ def test_undo_during_a_job_reaches_only_what_was_done_since(workspace, dock, mon
     layer.undo()
     layer.undo()
     assert dock.status.message.text().startswith("Segment is still running")
+    dock.status.cancel.click()  # too late: the job ends without asking again
     may_begin.set()
     settle(workspace)
+    assert dock.status.message.text() == "Done: 1 object."
     assert layer.project.history == ["Paint", "Segment"]
     layer.undo()
     layer.undo()
