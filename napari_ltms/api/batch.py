@@ -1,10 +1,7 @@
 """Segmenting many videos, here or on a dask.distributed cluster with shared storage."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +12,7 @@ from napari_ltms.api.automatic import segment
 from napari_ltms.api.workers import worker_device
 from napari_ltms.errors import FileError, LtmsError, describe_error
 from napari_ltms.io.files import PathLike, absolute
+from napari_ltms.io.output import distinct_names
 from napari_ltms.io.video import warn_of
 from napari_ltms.project.opening import open_clip
 from napari_ltms.project.project import Project
@@ -93,23 +91,7 @@ class Task:
 
 
 def output_names(sources: Sequence[Path]) -> list[str]:
-    """Each video's own name, with its folders and extension where names would clash."""
-    stems = [source.name if source.is_dir() else source.stem for source in sources]
-    uses = Counter(stem.casefold() for stem in stems)
-    clashes = [uses[stem.casefold()] > 1 for stem in stems]
-    folders = [_name_parts(source)[:-1] for source in compress(sources, clashes)]
-    shared = sum(
-        1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
-    )
-    return [
-        ("_".join(_name_parts(source)[shared:]) if clash else stem) + SUFFIX
-        for source, stem, clash in zip(sources, stems, clashes, strict=True)
-    ]
-
-
-def _name_parts(path: Path) -> list[str]:
-    """The drive or network share in plain words, then the folders and the name."""
-    return [*re.findall(r"[\w.-]+", path.drive), *path.relative_to(path.anchor).parts]
+    return [name + SUFFIX for name in distinct_names(sources)]
 
 
 def segment_many(

@@ -1,6 +1,7 @@
 """The calls that move masks in and out, score them, and follow a moved video."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +15,7 @@ from napari_ltms.io.masks.request import EmptyFrames, ImportOptions, Values
 from napari_ltms.jobs.exchange import export as exporting
 from napari_ltms.jobs.exchange import import_masks as importing
 from napari_ltms.jobs.exchange.choices import Format, Protocol
+from napari_ltms.jobs.exchange.export_many import export_many
 from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.measure.analysis import DEFAULT_SPACING
 from napari_ltms.progress import finish
@@ -26,7 +28,7 @@ lazy from napari_ltms.jobs.exchange.evaluate import evaluate as evaluate_job
 
 
 def export(
-    project: Project | PathLike,
+    project: Project | PathLike | Iterable[Project | PathLike],
     format: Format,
     path: PathLike,
     *,
@@ -36,10 +38,18 @@ def export(
     source: Footage | None = None,
     on_progress: OnProgress = None,
 ) -> Path:
-    """Write masks, a table, the flow or an overlay video. The export is complete or absent."""
+    """Write masks, a table, the flow or an overlay video. The export is complete or absent.
+
+    A list of projects gives a folder with an entry for each, or one table with a `video` column.
+    """
+    options = exporting.ExportOptions(renumber=renumber, spacing=spacing)
+    if not isinstance(project, Project | str | os.PathLike):
+        if source is not None:
+            raise LtmsError("`source` is the video of one project, not of a list.")
+        return finish(export_many(project, format, path, overwrite, options), on_progress)
     with opened(project, to_read=True) as target:
         clip = None if source is None else clip_of(target, source)
-        job = exporting.export(target, format, path, clip, overwrite, renumber, spacing)
+        job = exporting.export(target, format, path, clip, overwrite, options)
         return finish(job, on_progress)
 
 

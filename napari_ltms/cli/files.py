@@ -17,17 +17,22 @@ lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
 
 
 def export(
-    project: options.ProjectFile,
+    projects: Annotated[
+        list[Path], Argument(metavar="PROJECT...", help="One .ltms file, or many.")
+    ],
     output: Annotated[Path, Option("--output", "-o", help="A file or a folder, by the format.")],
     format: Annotated[Format, Option("--format", "-f")] = "davis",
     renumber: Annotated[bool, Option("--renumber", help="Give objects ids from 1 up.")] = False,
     spacing: Annotated[int, Option(help="Frames between the tables' control points.")] = 3,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write masks, tables, flow or an overlay video."""
+    """Write masks, tables, flow or an overlay video.
+
+    Several projects give a folder with an entry for each, or one table with a video column.
+    """
     with progress_bar() as show:
         written = ltms.export(
-            project,
+            projects if len(projects) > 1 else projects[0],
             format,
             output,
             renumber=renumber,

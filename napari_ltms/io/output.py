@@ -1,7 +1,10 @@
 """Output that is complete or absent, and that never replaces what it was not asked to."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import compress, takewhile
 from pathlib import Path
 
 from napari_ltms.errors import FileError
@@ -66,3 +69,23 @@ def swap_in(fresh: Path, target: Path, aside: Path) -> None:
     finally:
         if aside.exists() and not target.exists():
             aside.rename(target)
+
+
+def distinct_names(sources: Sequence[Path]) -> list[str]:
+    """Each file's own name, with its folders and extension where names would clash."""
+    stems = [source.name if source.is_dir() else source.stem for source in sources]
+    uses = Counter(stem.casefold() for stem in stems)
+    clashes = [uses[stem.casefold()] > 1 for stem in stems]
+    folders = [_name_parts(source)[:-1] for source in compress(sources, clashes)]
+    shared = sum(
+        1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
+    )
+    return [
+        "_".join(_name_parts(source)[shared:]) if clash else stem
+        for source, stem, clash in zip(sources, stems, clashes, strict=True)
+    ]
+
+
+def _name_parts(path: Path) -> list[str]:
+    """The drive or network share in plain words, then the folders and the name."""
+    return [*re.findall(r"[\w.-]+", path.drive), *path.relative_to(path.anchor).parts]

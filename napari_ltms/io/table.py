@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,4 +25,23 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
         writer = csv.writer(stream)
         for row in chain([header], rows):
             writer.writerow(map(cell, row))
+            yield
+
+
+def combine_tables(parts: Mapping[str, Path], key: str, path: Path) -> Iterator[None]:
+    """One table of all the rows, with each part's name in the column `key`. Yields once a part.
+
+    Columns are matched by name, unit included, so millimetres never land under pixels.
+    """
+    columns = dict.fromkeys([key])
+    for part in parts.values():
+        with part.open(encoding="utf-8", newline="") as stream:
+            columns |= dict.fromkeys(next(csv.reader(stream)))
+    with path.open("w", encoding="utf-8", newline="") as combined:
+        writer = csv.DictWriter(combined, list(columns))
+        writer.writeheader()
+        for name, part in parts.items():
+            origin = {key: cell(name)}
+            with part.open(encoding="utf-8", newline="") as stream:
+                writer.writerows(row | origin for row in csv.DictReader(stream))
             yield

@@ -1,6 +1,6 @@
 """Writing a project's masks, tables, flow and overlay. An export is complete or absent."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,6 +51,24 @@ FORMATS = frozendict(
         )
     }
 )
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    renumber: bool = False
+    """Give the objects of a mask format ids from 1 up."""
+    spacing: int = DEFAULT_SPACING
+    """Frames between the control points of the tables' splines."""
+
+    def check(self, format: str) -> None:
+        if self.spacing < 1:
+            raise LtmsError(f"Control points are at least one frame apart, not {self.spacing}.")
+        check_format(format, FORMATS)
+        if self.renumber and format not in MASK_FORMATS:
+            raise LtmsError(f"Only masks can be renumbered, not '{format}'.")
+
+
+PLAIN = ExportOptions()
 
 
 class Renumbered(FrameArray):
@@ -147,14 +165,16 @@ def check_format(name: str, known: Collection[str]) -> None:
         raise LtmsError(f"Unknown format '{name}'. Choose from: {', '.join(known)}.")
 
 
-def output_path(path: PathLike, format: str) -> Path:
+def output_path(path: PathLike, format: str, as_folder: bool = False) -> Path:
     """A name with no extension gets the format's, by which it is known again."""
-    path, own = Path(path).expanduser(), FORMATS[format].suffix
+    path, own = Path(path).expanduser(), "" if as_folder else FORMATS[format].suffix
     if not path.suffix[1:2].isalpha():
         return path if path.is_dir() else Path(f"{path}{own}")
     suffix = path.suffix.lower()
     meant = [name for name, one in FORMATS.items() if one.suffix == suffix]
     if meant and suffix != own and (own, suffix) != (".csv", ".txt"):
+        if as_folder:
+            raise FileError(path, "is a file's name, but this export is a folder.")
         writes = f"a {own} file" if own else "a folder"
         cause = f"'{format}' writes {writes}. For this name, use --format {' or '.join(meant)}."
         raise FileError(path, cause)
@@ -172,40 +192,59 @@ def protected_paths(project: Project, clip: Clip | None, name: str) -> list[Path
     return [project.file, *places]
 
 
+@contextmanager
+def undamaged(project: Project, losses: dict[Path, Sequence[int]]) -> Iterator[Project]:
+    """The project, or a repaired copy of it. The frames that are lost are added to `losses`."""
+    if not project.damaged_frames():
+        yield project
+        return
+    with project.private_copy() as copy:
+        if lost := copy.repair().emptied:
+            losses[project.file] = lost
+        yield copy
+
+
+def report_losses(losses: Mapping[Path, Sequence[int]], path: Path) -> None:
+    for file, lost in losses.items():
+        others = "".join(f"{other} is damaged too. " for other in losses if other != file)
+        raise DamagedFramesError(file, lost, f"All the others were exported to {path}. {others}")
+
+
 def export(
     project: Project,
     format: str,
     path: PathLike,
     clip: Clip | None = None,
     overwrite: bool = False,
-    renumber: bool = False,
-    spacing: int = DEFAULT_SPACING,
+    options: ExportOptions = PLAIN,
 ) -> Job[Path]:
-    """Write a project in one of `FORMATS`. The video is opened only if the format needs it.
-
-    `renumber` gives the objects of a mask format ids from 1 up. `spacing` is the number of
-    frames between the control points of the tables' splines.
-    """
-    if spacing < 1:
-        raise LtmsError(f"Control points are at least one frame apart, not {spacing}.")
-    check_format(format, FORMATS)
-    if renumber and format not in MASK_FORMATS:
-        raise LtmsError(f"Only masks can be renumbered, not '{format}'.")
+    """Write a project in one of `FORMATS`. The video is opened only if the format needs it."""
+    options.check(format)
     path = output_path(path, format)
-    keep = protected_paths(project, clip, path.name)
-    if project.damaged_frames():
-        with project.private_copy() as copy:
-            lost = copy.repair().emptied
-            yield from export(copy, format, path, clip, overwrite, renumber, spacing)
-        if lost:
-            raise DamagedFramesError(
-                project.file, lost, f"All the others were exported to {path}. "
-            )
-        return path
+    losses: dict[Path, Sequence[int]] = {}
+    with (
+        staged(path, overwrite, protected_paths(project, clip, path.name)) as fresh,
+        undamaged(project, losses) as whole,
+    ):
+        yield from write_project(whole, format, fresh, clip, options, blame=path)
+    report_losses(losses, path)
+    return path
+
+
+def write_project(
+    project: Project,
+    format: str,
+    fresh: Path,
+    clip: Clip | None,
+    options: ExportOptions,
+    blame: PathLike,
+) -> Job[None]:
+    """`blame` is the file that an error names."""
     masks, total = project_masks(project), project.shape[0]
-    with staged(path, overwrite, keep) as fresh, watching(project) as check_unchanged:
+    with watching(project) as check_unchanged:
         if format in MASK_FORMATS:
-            steps = MASK_FORMATS[format].write(renumbered(masks) if renumber else masks, fresh)
+            masks = renumbered(masks) if options.renumber else masks
+            steps = MASK_FORMATS[format].write(masks, fresh)
         elif format == "flow":
             steps = write_flow(clip := clip or project_clip(project), masks, fresh)
         elif format == "overlay":
@@ -213,16 +252,15 @@ def export(
                 raise LtmsError("An overlay needs a video, and this project has only flow.")
             steps = write_overlay(video, masks, fresh)
         else:
-            table = yield from make_table(format, project, clip, spacing)
+            table = yield from make_table(format, project, clip, options.spacing)
             steps = write_table(fresh, table.header, table.rows)
             total += sum(len(one.frames) for one in project.objects.values())
-        with closing(counted(steps, total, path)) as job:
+        with closing(counted(steps, total, blame)) as job:
             for progress in job:
                 yield progress
                 check_unchanged()
         if clip and format in ("flow", "overlay"):
             clip.require_unchanged()
-    return path
 
 
 def export_labels(labels: Any, format: str, path: PathLike, overwrite: bool = False) -> Job[Path]:
