@@ -14,10 +14,10 @@ import numpy as np
 import torch
 
 from benchmarks.dev_set import scratch_project
+from napari_ltms.detect.segments import LinkedSegments
 from napari_ltms.devices import choose_device, has_fast_bfloat16
 from napari_ltms.io.flow import FlowSource
 from napari_ltms.jobs.segment import segment
-from napari_ltms.jobs.segmentation.raw_segments import LinkedSegments
 from napari_ltms.models.scenes.corpus import film_scene
 from napari_ltms.motion.grids import build_volume, graph_grid
 from napari_ltms.progress import finish

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from napari_ltms.detect.segments import LinkedSegments
 from napari_ltms.io.masks.registry import open_masks
 from napari_ltms.jobs.adapt import train
-from napari_ltms.jobs.segmentation.raw_segments import LinkedSegments
 from napari_ltms.measure.scores import Score, best_subset, region_similarity, score_objects
 from napari_ltms.models.ltms import segmenter
 from napari_ltms.models.ltms.config import PAPER_SIZE, NetworkConfig, TrainSettings

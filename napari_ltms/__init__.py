@@ -7,7 +7,7 @@ the video's pixels.
 
 import os
 
-lazy from napari_ltms.api.automatic import propagate, refine, segment, train
+lazy from napari_ltms.api.automatic import link_objects, propagate, refine, segment, train
 lazy from napari_ltms.api.batch import segment_many
 lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
 lazy from napari_ltms.api.measures import curves, tracks
@@ -21,6 +21,7 @@ lazy from napari_ltms.project.opening import open_clip
 lazy from napari_ltms.project.project import Project
 lazy from napari_ltms.settings import (
     FlowSettings,
+    LinkSettings,
     ModelSettings,
     PropagateSettings,
     SegmentSettings,
@@ -35,6 +36,7 @@ __all__ = [
     "FileError",
     "FlowSettings",
     "InputWarning",
+    "LinkSettings",
     "LtmsError",
     "ModelSettings",
     "Progress",
@@ -49,6 +51,7 @@ __all__ = [
     "evaluate",
     "export",
     "import_masks",
+    "link_objects",
     "merge",
     "open_clip",
     "open_flow",

@@ -1,9 +1,18 @@
 """What a user can choose, validated once for the window, the command line and Python."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from napari_ltms.errors import LtmsError
 
@@ -44,20 +53,51 @@ class ModelSettings(Settings):
     sam: str = "facebook/sam2.1-hiera-tiny"
 
 
-class SegmentSettings(Settings):
+class LinkSettings(Settings):
+    """Where to look, and what is known of the individuals. None of it is required."""
+
+    frames: tuple[int, int | None] = (0, None)
+    """First frame, and the frame after the last."""
+    roi: tuple[Polygon, ...] = ()
+    """Regions outside which nothing is looked for or changed."""
+    count: PositiveInt | None = None
+    """There are exactly this many individuals."""
+    count_per_region: tuple[PositiveInt, ...] = ()
+    """The individuals in each region, which they never leave. One number stands for all."""
+    min_size: NonNegativeFloat = 0
+    """The least area of an individual, in pixels."""
+    max_size: PositiveFloat | None = None
+    """The greatest area of an individual, in pixels."""
+    min_duration: PositiveInt = 1
+    """What is seen in fewer frames is dropped."""
+    divisions: bool = False
+    """Individuals may divide, as cells do. Each daughter gets a new id, and a parent."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        counts, regions = len(self.count_per_region), len(self.roi)
+        if counts and self.count:
+            raise LtmsError("Give either one count, or a count for each region.")
+        if counts and (not regions or counts not in (1, regions)):
+            raise LtmsError(f"There are {regions} regions, and counts for {counts}.")
+        if self.divisions and (counts or self.count):
+            raise LtmsError("Things that divide have no fixed count.")
+        if self.max_size is not None and self.max_size < self.min_size:
+            raise LtmsError("The greatest size is below the least size.")
+        return self
+
+
+class SegmentSettings(LinkSettings):
     quality: Quality = "fast"
     method: Method = "ltms"
     k: int = Field(default=4, ge=2, le=8)
     """Motions told apart in one window. It does not limit the number of objects."""
-    frames: tuple[int, int | None] = (0, None)
-    """First frame, and the frame after the last."""
     device: str = "auto"
     raw: bool = False
     """Take the K motion segments themselves as the masks."""
     one_go: bool = False
     """Run the whole range as one window; memory then grows with its length."""
     weights: Path | None = None
-    roi: tuple[Polygon, ...] = ()
     models: ModelSettings = ModelSettings()
 
 

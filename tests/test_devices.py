@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_ltms import devices
-from napari_ltms.detect import foreground
+from napari_ltms.detect import foreground, motion
+from napari_ltms.detect import segments as raw_segments
 from napari_ltms.devices import Batcher, available_devices, choose_device
 from napari_ltms.errors import LtmsError, describe_error
 from napari_ltms.jobs.propagate import propagate
 from napari_ltms.jobs.segment import segment
-from napari_ltms.jobs.segmentation import moving, raw_segments
 from napari_ltms.models.ltms.model import MotionNetwork
 from napari_ltms.models.ltms.segmenter import MotionSegmenter
 from napari_ltms.progress import finish
@@ -195,7 +195,7 @@ def test_windows_shrink_when_memory_runs_out(tmp_path, monkeypatch):
             raise torch.OutOfMemoryError(OUT_OF_MEMORY)
         return foreground.find_foreground(volume, *arguments)
 
-    monkeypatch.setattr(moving, "find_foreground", cramped)
+    monkeypatch.setattr(motion, "find_foreground", cramped)
     video, truth = stage([line((40, 45), (150, 50), 40)], pan=1, radius=16)
     found = segmented(tmp_path, video)
     assert ids(found) == [1]

@@ -63,7 +63,7 @@ def run(options, folder):
         rows[case.set].append((np.mean(next(iter(overall.values()))), picture))
         for half, scores in (results | {"whole": overall}).items():
             for name, value in scores.items():
-                totals[case.set, half][name].extend(np.atleast_1d(value))
+                totals[case.set, half][name].append(value)
     for name, pictures in rows.items():
         worst = sorted(pictures, key=lambda scored: scored[0])[:WORST]
         sheets.save(folder / f"worst-{name}.png", [picture for _, picture in worst])

@@ -37,8 +37,8 @@ def foreground(truth, project, frames):
 def objects(truth, project, frames):
     """As in DAVIS 2017: each true object is matched to one id for the whole video."""
     scores = score_objects([(project.labels[t], truth()[t]) for t in frames])
-    each = [100 * score.j.mean for score in scores.values()]
-    return {"per-object J": each} | foreground(truth, project, frames)
+    mean = 100 * fmean(score.j.mean for score in scores.values())
+    return {"per-object J": mean} | foreground(truth, project, frames)
 
 
 def individuals(truth, project, frames):

@@ -9,9 +9,10 @@ from napari_ltms.io.files import PathLike
 from napari_ltms.jobs.exchange.import_masks import import_masks, is_imported
 from napari_ltms.progress import Job, finish
 from napari_ltms.project.project import Project
-from napari_ltms.settings import PropagateSettings, SegmentSettings, frame_range
+from napari_ltms.settings import LinkSettings, PropagateSettings, SegmentSettings, frame_range
 lazy from napari_ltms.devices import choose_device
 lazy from napari_ltms.jobs.adapt import train as train_job
+lazy from napari_ltms.jobs.link import link as link_job
 lazy from napari_ltms.jobs.propagate import propagate as propagate_job
 lazy from napari_ltms.jobs.refine import refine as refine_job
 lazy from napari_ltms.jobs.segment import segment as segment_job
@@ -58,6 +59,19 @@ def refine(
     with opened(project) as target:
         clip = clip_of(target, source, settings.device)
         run_resumably(refine_job(target, clip, settings), on_progress)
+
+
+def link_objects(
+    project: Project | PathLike,
+    settings: LinkSettings | None = None,
+    *,
+    source: Footage | None = None,
+    on_progress: OnProgress = None,
+) -> None:
+    """Give the project's masks one id for each individual, whatever tool made them."""
+    with opened(project) as target:
+        clip = clip_of(target, source, "cpu")
+        run_resumably(link_job(target, clip, settings or LinkSettings()), on_progress)
 
 
 def propagate(

@@ -10,10 +10,12 @@ from typer import Argument, BadParameter, Exit, Option
 
 import napari_ltms as ltms
 from napari_ltms.cli import options
-from napari_ltms.cli.display import count, progress_bar
-from napari_ltms.cli.options import FLOW, MODELS, SEGMENT, parse_frames, parse_roi
+from napari_ltms.cli.display import count as counted
+from napari_ltms.cli.display import progress_bar
+from napari_ltms.cli.options import FLOW, MODELS, SEGMENT, parse_counts, parse_frames, parse_roi
 from napari_ltms.settings import (
     FlowSettings,
+    LinkSettings,
     Method,
     ModelSettings,
     PropagateSettings,
@@ -42,6 +44,12 @@ def segment(
     one_go: Annotated[bool, Option("--one-go", help="Run the clip as one window.")] = False,
     weights: options.Weights = None,
     roi: options.Roi = None,
+    count: options.Count = None,
+    count_per_region: options.CountPerRegion = None,
+    min_size: options.MinSize = SEGMENT.min_size,
+    max_size: options.MaxSize = None,
+    min_duration: options.MinDuration = SEGMENT.min_duration,
+    divisions: options.Divisions = False,
     resolution: options.Resolution = FLOW.resolution,
     flow_method: options.FlowMethod = FLOW.method,
     raft_weights: options.RaftWeights = None,
@@ -71,6 +79,12 @@ def segment(
         one_go=one_go,
         weights=weights,
         roi=parse_roi(roi),
+        count=count,
+        count_per_region=parse_counts(count_per_region),
+        min_size=min_size,
+        max_size=max_size,
+        min_duration=min_duration,
+        divisions=divisions,
         models=ModelSettings(features=features, sam=sam),
     )
     estimation = FlowSettings(method=flow_method, raft_weights=raft_weights, resolution=resolution)
@@ -101,8 +115,8 @@ def segment(
         )
         if (video := clip.video) and video.channels * video.planes > 1:
             print(
-                f"Using channel {video.channel} of {count(video.channels, 'channel')} "
-                f"and plane {video.plane} of {count(video.planes, 'plane')}."
+                f"Using channel {video.channel} of {counted(video.channels, 'channel')} "
+                f"and plane {video.plane} of {counted(video.planes, 'plane')}."
             )
         ltms.segment(clip, output, settings, overwrite=overwrite, on_progress=show)
     report(output)
@@ -110,7 +124,10 @@ def segment(
 
 def report(path: Path) -> None:
     with ltms.Project.open_to_read(path) as project:
-        objects, frames = count(len(project.objects), "object"), count(project.shape[0], "frame")
+        objects, frames = (
+            counted(len(project.objects), "object"),
+            counted(project.shape[0], "frame"),
+        )
     print(f"{path}: {objects} in {frames}")
 
 
@@ -126,6 +143,33 @@ def report_batch(outcomes: Iterable[Outcome]) -> None:
     print(", ".join(f"{tally[status]} {status}" for status in ("done", "skipped", "failed")))
     if tally["failed"]:
         raise Exit(1)
+
+
+def link(
+    project: options.ProjectFile,
+    frames: options.Frames = None,
+    roi: options.Roi = None,
+    count: options.Count = None,
+    count_per_region: options.CountPerRegion = None,
+    min_size: options.MinSize = SEGMENT.min_size,
+    max_size: options.MaxSize = None,
+    min_duration: options.MinDuration = SEGMENT.min_duration,
+    divisions: options.Divisions = False,
+) -> None:
+    """Give a project's masks one id for each individual, whatever tool made them."""
+    settings = LinkSettings(
+        frames=parse_frames(frames),
+        roi=parse_roi(roi),
+        count=count,
+        count_per_region=parse_counts(count_per_region),
+        min_size=min_size,
+        max_size=max_size,
+        min_duration=min_duration,
+        divisions=divisions,
+    )
+    with progress_bar() as show:
+        ltms.link_objects(project, settings, on_progress=show)
+    report(project)
 
 
 def refine(

@@ -20,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(automatic.segment)
+app.command()(automatic.link)
 app.command()(automatic.refine)
 app.command()(automatic.propagate)
 app.command()(files.export)

@@ -37,6 +37,30 @@ Roi = Annotated[
         "May be repeated.",
     ),
 ]
+KNOWN = "What you know of the individuals"
+Count = Annotated[
+    int | None, Option(metavar="N", help="There are exactly N.", rich_help_panel=KNOWN)
+]
+CountPerRegion = Annotated[
+    str | None,
+    Option(
+        metavar="N[,N...]",
+        help="How many are in each --roi, which they never leave. One number stands for all.",
+        rich_help_panel=KNOWN,
+    ),
+]
+MinSize = Annotated[
+    float, Option(metavar="PIXELS", help="The least area of one.", rich_help_panel=KNOWN)
+]
+MaxSize = Annotated[
+    float | None, Option(metavar="PIXELS", help="The greatest area of one.", rich_help_panel=KNOWN)
+]
+MinDuration = Annotated[
+    int, Option(metavar="FRAMES", help="Drop what is seen for less.", rich_help_panel=KNOWN)
+]
+Divisions = Annotated[
+    bool, Option("--divisions", help="They may divide, as cells do.", rich_help_panel=KNOWN)
+]
 Weights = Annotated[Path | None, Option(help="Use these weights, from ltms train.")]
 Flow = Annotated[Path | None, Option(help="The video's ready-made flow: a file or a folder.")]
 FlowMethod = Annotated[settings.FlowMethod, Option(help="How flow is estimated.")]
@@ -59,6 +83,15 @@ def parse_frames(text: str | None) -> tuple[int, int | None]:
         return int(start or 0), int(stop) if stop else None
     except ValueError:
         raise BadParameter(f"'{text}' is not A:B, such as 0:100.", param_hint="--frames") from None
+
+
+def parse_counts(text: str | None) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, (text or "").replace(",", " ").split()))
+    except ValueError:
+        raise BadParameter(
+            f"'{text}' is not N or N,N...", param_hint="--count-per-region"
+        ) from None
 
 
 def parse_roi(texts: list[str] | None) -> tuple[Polygon, ...]:

@@ -1,1 +1,1 @@
-"""From foreground pixels to objects that keep their ids."""
+"""Link: instances become tracklets, and one assignment over the shot joins those into tracks."""

@@ -65,6 +65,11 @@ class Clip:
         )
         self._lock = RLock()
 
+    def at_resolution(self, resolution: int) -> Clip:
+        """The same footage on a grid with another longer side."""
+        settings = self.settings.model_copy(update={"resolution": resolution})
+        return Clip(self.video, self.flow_source, settings, self.device)
+
     def images(self, start: int, stop: int) -> Images | None:
         """RGB frames (n, h, w, 3), or None when there is only flow."""
         return None if self.video is None else np.stack(self._images(start, stop))

@@ -193,5 +193,5 @@ def test_an_interrupted_run_resumes_with_the_same_objects(tmp_path, passing):
     with Project.open(tmp_path / "staged.ltms") as project:
         seen = []
         finish(segment(project, clip, SegmentSettings()), seen.append)
-        assert min(progress.done for progress in seen) == done > 0
+        assert min(progress.done for progress in seen if progress.stage == "Segmenting") == done > 0
         assert_objects(np.asarray(project.labels), passing[1])

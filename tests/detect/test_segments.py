@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_ltms.jobs.segmentation.raw_segments import LinkedSegments
+from napari_ltms.detect.segments import LinkedSegments
 from napari_ltms.models.ltms.segmenter import MotionSegmenter
 from napari_ltms.settings import SegmentSettings
 

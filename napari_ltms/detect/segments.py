@@ -1,4 +1,4 @@
-"""The K motion segments of a video: found in short cuts, and linked from each to the next."""
+"""The K motion segments of a video: found in short chunks, and linked from each to the next."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -12,7 +12,7 @@ from napari_ltms.models.ltms.segmenter import MotionSegmenter
 from napari_ltms.motion.direct import minimise
 from napari_ltms.settings import SegmentSettings
 
-CUT = 16
+CHUNK = 16
 """Flows that the segmenter takes as one volume, or up to half as many more."""
 
 OVERLAP = 2
@@ -38,17 +38,17 @@ class LinkedSegments:
 
     def __call__(self, flow: Tensor, frames: range) -> Tensor:
         """Masks (T, K, H, W) of the flow (T, 2, H, W) of these frames."""
-        count = 1 if self._one_go else max(round(len(frames) / CUT), 1)
+        count = 1 if self._one_go else max(round(len(frames) / CHUNK), 1)
         borders = list(pairwise(len(frames) * index // count for index in range(count + 1)))
-        cuts = [slice(max(start - OVERLAP, 0), stop) for start, stop in borders]
-        found = self._segment([flow[cut] for cut in cuts], self._k)
+        chunks = [slice(max(start - OVERLAP, 0), stop) for start, stop in borders]
+        found = self._segment([flow[chunk] for chunk in chunks], self._k)
 
         earlier, overlaps = self._earlier, []
-        for cut, masks in zip(cuts, found, strict=True):
-            later = dict(zip(frames[cut], masks, strict=True))
+        for chunk, masks in zip(chunks, found, strict=True):
+            later = dict(zip(frames[chunk], masks, strict=True))
             overlaps.append(self._overlap(earlier, later))
             earlier = later
-        # All the cuts are linked in one trip to the host and back.
+        # All the chunks are linked in one trip to the host and back.
         orders = torch.tensor(_linked(torch.stack(overlaps).cpu()), device=found[0].device)
 
         linked = found[0].new_empty(len(frames), *found[0].shape[1:])
@@ -63,14 +63,16 @@ class LinkedSegments:
         shared = [frame for frame in later if frame in earlier]
         if not shared:
             return torch.eye(self._k - 1, device=next(iter(later.values())).device)
-        old, new = (torch.stack([cut[frame][1:] for frame in shared]) for cut in (earlier, later))
+        old, new = (
+            torch.stack([chunk[frame][1:] for frame in shared]) for chunk in (earlier, later)
+        )
         overlap = torch.einsum("tahw,tbhw->ab", old, new)
         union = old.sum((0, 2, 3))[:, None] + new.sum((0, 2, 3)) - overlap
         return overlap / (union + 1)
 
 
 def _linked(overlaps: Tensor) -> list[list[int]]:
-    """The order of each cut's segments in which they continue those of the cut before."""
+    """The order of each chunk's segments in which they continue those of the chunk before."""
     orders, order = [], np.arange(overlaps.shape[1])
     for overlap in overlaps.numpy():
         _, order = linear_sum_assignment(overlap[order], maximize=True)

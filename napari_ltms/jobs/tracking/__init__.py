@@ -1,0 +1,1 @@
+"""Running Detect, Link and Merge over a clip, for Segment and for Link."""
