@@ -3,12 +3,13 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from torch import Tensor
 
 from napari_ltms.arrays import Floats, Image, Labels
 from napari_ltms.detect.contract import Search
+from napari_ltms.detect.grouping import group_trajectories
+from napari_ltms.detect.trajectories import Trajectories
 from napari_ltms.instances import Instances
 from napari_ltms.motion.grids import build_volume, graph_grid, load_flow, outline
 from napari_ltms.motion.volume import Volume
@@ -50,15 +51,16 @@ class FlowWindow:
         if self.search.region is not None:
             foreground &= self.search.region
         cameras = affine_cameras(self.volume.camera, grid)
-        found = []
+        points = Trajectories.follow(self.volume, (belief[:, 0] > 0.5).cpu().numpy())
+        groups, found = group_trajectories(points), []
         for offset, frame in enumerate(window.core):
             index = window.frames.index(frame)
-            count, labels = cv2.connectedComponents(foreground[offset].view(np.uint8))
+            labels = points.instances(index, groups, foreground[offset])
             found.append(
                 Instances(
                     frame,
                     labels,
-                    np.ones(count - 1, np.float32),
+                    np.ones(labels.max(), np.float32),
                     camera=cameras[max(index - 1, 0)],
                     flow=self.fields[index],
                     segments=None if segments is None else segments[offset],

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
+from skimage.measure import label
 
-from napari_ltms.arrays import Floats, Mask
+from napari_ltms.arrays import Floats, Labels, Mask
 from napari_ltms.motion.volume import Volume
 
 POINTS = 250
@@ -14,12 +16,17 @@ POINTS = 250
 LEAST_TRUST = 0.2
 """In a link of the flow, for a point to go on along it."""
 
+SHORTEST_LIFE = 5
+"""Frames. Briefer points say nothing of how things move."""
+
 
 @dataclass(frozen=True)
 class Trajectories:
     places: Floats
     """(T, N, 2) as (x, y), and NaN where a point is not followed."""
     spacing: float
+    size: tuple[int, int]
+    """Of the grid that they lie on."""
 
     @classmethod
     def follow(cls, volume: Volume, foreground: Mask) -> Trajectories:
@@ -54,8 +61,25 @@ class Trajectories:
         places = np.full((len(frames), count, 2), np.nan, np.float32)
         for row, (ids, points) in zip(places, frames, strict=True):
             row[ids] = points
-        return cls(places, spacing)
+        lasting = np.count_nonzero(places[..., 0] > -np.inf, axis=0) >= SHORTEST_LIFE
+        return cls(places[:, lasting], spacing, (height, width))
 
     @property
     def alive(self) -> Mask:
         return ~np.isnan(self.places[..., 0])
+
+    def instances(self, frame: int, groups: Labels, foreground: Mask) -> Labels:
+        """The foreground's components, on any grid, each parted among the groups that it holds."""
+        components: Labels = cv2.connectedComponents(foreground.view(np.uint8))[1]
+        alive = ~np.isnan(self.places[frame, :, 0])
+        scale = np.divide(foreground.shape, self.size)[::-1]
+        points, groups = (self.places[frame, alive] + 0.5) * scale - 0.5, groups[alive]
+        x, y = np.rint(points).astype(np.intp).clip(0, np.subtract(foreground.shape, 1)[::-1]).T
+        within = components[y, x]
+        holders, _ = np.unique(np.column_stack([within, groups]), axis=0).T
+        mixed = np.flatnonzero(np.bincount(holders)[1:] > 1) + 1
+        for component in mixed:
+            own, (y, x) = within == component, np.nonzero(components == component)
+            _, nearest = KDTree(points[own]).query(np.column_stack([x, y]))
+            components[y, x] = -1 - groups[own][nearest]
+        return label(components) if len(mixed) else components

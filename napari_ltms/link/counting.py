@@ -48,13 +48,14 @@ def count_individuals(
     table, size = shot.detections, len(shot.durations)
     sight = np.where(evidence > 0, evidence * table["apart"], evidence)
     reward = shot.totals(sight)
-    room = shot.totals(table["area"] / _usual_area(shot, sight, counts)) / shot.durations
+    relative_area = table["area"] / _usual_area(shot, sight, counts)
+    room = shot.totals(relative_area) / shot.durations
     # Things that touch overlap: one more fits where the area has grown by 0.6 of a usual one.
     spare = np.zeros(size) if divisions else (room - 0.8) / 0.8
     fitting = np.floor(spare).clip(0)
     tight = ((1 - (spare - fitting)) / 0.6).clip(0, 1)
     hiding = [WITH_ROOM, WITH_ROOM + tight * (WITHOUT_ROOM - WITH_ROOM), WITHOUT_ROOM]
-    births, deaths = _end_costs(shot, divisions)
+    births, deaths = _end_costs(shot, relative_area, divisions)
     costs = [-reward, *(cost * shot.durations - reward.clip(max=0) for cost in hiding)]
     costs += [births, deaths, edges["cost"]]
     most = [1, fitting, 1, np.inf, np.inf, np.inf, np.inf]
@@ -122,16 +123,17 @@ def _usual_area(shot: Shot, sight: Floats, counts: Indices | None) -> Floats:
     return np.minimum(usual, max(np.quantile(totals, 0.9) / counts.sum(), 1))
 
 
-def _end_costs(shot: Shot, divisions: bool) -> tuple[Floats, Floats]:
+def _end_costs(shot: Shot, relative_area: Floats, divisions: bool) -> tuple[Floats, Floats]:
     table, size = shot.detections, len(shot.durations)
     overlapping = shot.edges[shot.edges["cost"] < 1]
-    at_rim = shot.totals(table["at_rim"]) > 0
+    # Others may join a tracklet from outside the view at any time that it is at the rim.
+    inside: Mask = shot.totals(table["at_rim"]) == 0
 
     def costs(rows: Indices, frame: int, connected: Indices) -> Floats:
-        inner: Mask = np.bincount(connected, minlength=size) > 0
-        # Others may join a tracklet from outside the view at any time.
-        free = (table["frame"][rows] == frame) | table["at_rim"][rows]
-        return np.select([free, at_rim | ~inner], [AT_RIM, IN_THE_OPEN], OUT_OF_ANOTHER)
+        bulk: Floats = np.sqrt(relative_area[rows]).clip(max=1)
+        hidden: Floats = IN_THE_OPEN + (OUT_OF_ANOTHER - IN_THE_OPEN) * bulk * (1 + inside) / 2
+        where = [table["frame"][rows] == frame, np.bincount(connected, minlength=size) > 0]
+        return np.select([*where, table["at_rim"][rows]], [AT_RIM, hidden, AT_RIM], IN_THE_OPEN)
 
     births = costs(shot.first_rows, shot.frames[0], overlapping["target"])
     deaths = costs(shot.last_rows, shot.frames[-1], overlapping["source"])

@@ -103,8 +103,8 @@ def measure(instances: Instances, pixels: Pixels, image: Image | None, rim: Mask
 
 
 def gaps_between(first: Table, second: Table, shift: Floats | float = 0.0) -> Floats:
-    """The distances (N, M) between the rims of their ellipses, once the first have shifted."""
-    offset = second["centre"][None] - (first["centre"] + shift)[:, None]
+    """Between the rims of their ellipses, once the first have shifted. The tables broadcast."""
+    offset = second["centre"] - first["centre"] - shift
     dx, dy = offset[..., 0], offset[..., 1]
     squared = dx * dx + dy * dy + 1e-6
 
@@ -112,7 +112,7 @@ def gaps_between(first: Table, second: Table, shift: Floats | float = 0.0) -> Fl
         xx, xy, yy = spread[..., 0, 0], spread[..., 0, 1], spread[..., 1, 1]
         return 2 * np.sqrt(np.abs(xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy) / squared)
 
-    radii = radius(first["spread"][:, None]) + radius(second["spread"][None])
+    radii = radius(first["spread"]) + radius(second["spread"])
     return (np.sqrt(squared) - radii).clip(0)
 
 
@@ -135,6 +135,6 @@ def _apart(table: Table) -> Floats | float:
     if area.min() >= PART_SHARE * area.max():
         return 1.0
     hosts = table[np.argsort(area)[-HOSTS:]]
-    nearness = np.exp(-gaps_between(table, hosts) / (BESIDE * np.sqrt(hosts["area"])))
+    nearness = np.exp(-gaps_between(table[:, None], hosts) / (BESIDE * np.sqrt(hosts["area"])))
     slightness = 1 - np.minimum(area[:, None] / (PART_SHARE * hosts["area"]), 1) ** 2
     return 1 - (nearness * slightness).max(1)

@@ -72,7 +72,8 @@ class Linker:
             paths = trace_paths(shot, flow, contacts)
             mothers = find_mothers(paths) if known.divisions else {}
             joins = join_runs(paths, known.counts, np.isin(np.arange(len(paths.first)), [*mothers]))
-            tracks = follow_joins(paths, joins, mothers, known.least_frames)
+            has_parts = known.counts is None and not (known.divisions or known.masks_are_right)
+            tracks = follow_joins(paths, joins, mothers, known.least_frames, has_parts)
             self.count, self.parents = int(tracks.numbers.max()), tracks.parents
             self._numbers[paths.rows] = tracks.numbers
             shared = np.flatnonzero(~paths.clear)

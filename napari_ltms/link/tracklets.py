@@ -122,10 +122,10 @@ class TrackletBuilder:
         costs: dict[tuple[int, int], float] = {}
         least = LEAST_REACH * max(self._regions.shape)
         for index in lost.tolist():
-            gaps = gaps_between(old[[index]], new, shifts[[index]])[0]
+            gaps = gaps_between(old[index], new, shifts[index])
             costs |= {(index, i): cost for i, cost in _nearest(old[index], new, gaps, least)}
         for index in found.tolist():
-            gaps = gaps_between(old, new[[index]], shifts)[:, 0]
+            gaps = gaps_between(old, new[index], shifts)
             costs |= {(i, index): cost for i, cost in _nearest(new[index], old, gaps, least)}
         ends = np.array(list(costs), np.intp).reshape(-1, 2)
         return ends[:, 0], ends[:, 1], np.array(list(costs.values()))

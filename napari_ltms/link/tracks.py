@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from napari_ltms.arrays import Mask
 from napari_ltms.link.assignment import Joins
 from napari_ltms.link.detections import Indices
+from napari_ltms.link.parts import find_parts
 from napari_ltms.link.paths import Paths
 
 
@@ -45,13 +47,17 @@ def find_mothers(paths: Paths) -> dict[int, int]:
     }
 
 
-def follow_joins(paths: Paths, joins: Joins, mothers: dict[int, int], least_frames: int) -> Tracks:
+def follow_joins(
+    paths: Paths, joins: Joins, mothers: dict[int, int], least_frames: int, has_parts: bool
+) -> Tracks:
     of_run = np.arange(len(paths.first))
     for index in np.argsort(paths.frames[paths.first[joins.later]], kind="stable"):
         of_run[joins.later[index]] = of_run[joins.earlier[index]]
     numbers = of_run[paths.run_before] + 1
     for later, sighting in zip(joins.later.tolist(), joins.sightings.tolist(), strict=True):
         numbers[sighting : paths.first[later]] = of_run[later] + 1
+    if has_parts:
+        numbers = _join_parts(Tracks(paths, numbers, {}))
     parents = _divide(Tracks(paths, numbers, {}), mothers)
 
     lasting: Mask = np.bincount(numbers) >= max(least_frames, 1)
@@ -65,6 +71,13 @@ def follow_joins(paths: Paths, joins: Joins, mothers: dict[int, int], least_fram
         renumbered[numbers],
         {child: parent for child, parent in pairs.tolist() if child and parent},
     )
+
+
+def _join_parts(tracks: Tracks) -> Indices:
+    wholes = DisjointSet(range(len(tracks.sightings)))
+    for pair in find_parts(tracks.paths, tracks.sightings):
+        wholes.merge(*pair)
+    return np.array([wholes[number] for number in wholes])[tracks.numbers]
 
 
 def _divide(tracks: Tracks, mothers: dict[int, int]) -> dict[int, int]:

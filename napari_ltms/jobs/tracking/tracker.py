@@ -156,8 +156,8 @@ class Tracker:
             earlier = resize_labels(self._draft.previous(other), shot.grid)
             fixed = None
             if other in keyframes:
-                fixed = self._project.guidance(other).fixed.view(np.uint8)
-                fixed = resize_labels(fixed, shot.grid) > 0
+                marked = self._project.guidance(other).fixed.view(np.uint8)
+                fixed = resize_labels(marked, shot.grid) > 0
             if earlier.any():
                 namer.compare(frame, linker.labels(frame), earlier * (self.regions > 0), fixed)
             if index % FRAMES_PER_STEP == 0:
