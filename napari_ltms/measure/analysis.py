@@ -23,7 +23,7 @@ __all__ = ["CAMERA", "DEFAULT_SPACING", "Analysis", "Model", "Reconstruction", "
 
 FLOW_BATCH = 4
 """Frames whose flow is asked for at once: enough to share among cores, few enough to cancel."""
-_KIND = "motion 2"
+_KIND = "motion 3"
 """The number rises whenever a record or its fit changes, so that older ones are never read."""
 
 

@@ -16,6 +16,8 @@ CAMERA = 0
 FRAME_SAMPLES = 6144
 REGION_SAMPLES = (96, 1536)
 """The flow vectors that a frame shares among its regions, and the least and most for one."""
+THIN_CELLS = 8
+"""The side of DIS's patches. The flow of anything thinner is mostly the background's."""
 
 RECORD = np.dtype(
     [
@@ -25,6 +27,7 @@ RECORD = np.dtype(
         ("centre", "<f8", 2),  # x, y in the video's pixels
         ("box", "<i4", 4),  # left, top, width, height
         ("parameters", "<f8", (2, 6)),  # the video's pixels to the next frame
+        ("aligned", "?"),  # whether they come from the object's own pixels, not from the flow
         ("moments", "<f8", 21),  # upper triangle
         ("residual", "<f4"),  # of the fit to the flow; NaN if that is all unknown
         ("kept", "<f4"),  # share that the flow carries onto the same label in the next frame
@@ -45,7 +48,7 @@ def measure_frame(
     """One record for each label, background too. `flow` is (h, w, 2), on any grid.
 
     With the `images` of this frame and the next, at full size, an object's model comes from its
-    own pixels unless the fit to the flow explains them better.
+    own pixels if it is thin, or if that explains them better than the flow does.
     """
     regions = Regions.of(labels)
     count = int(np.clip(FRAME_SAMPLES // len(regions.ids), *REGION_SAMPLES))
@@ -69,7 +72,7 @@ def measure_frame(
         lost = seen & (following.at(y * size[0] + x).astype(np.intp) != regions.ids[:, None])
         records["kept"] -= lost.mean(1)
     if following is not None and images is not None:
-        _align(records, pixels, Regions.of(following), images)
+        _align(records, pixels, Regions.of(following), images, (size / grid).max())
     return records
 
 
@@ -79,9 +82,16 @@ def _sample_pixels(regions: Regions, count: int, size: tuple[int, int]) -> NDArr
 
 
 def _align(
-    records: Records, pixels: NDArray[np.intp], after: Regions, images: tuple[Image, Image]
+    records: Records,
+    pixels: NDArray[np.intp],
+    after: Regions,
+    images: tuple[Image, Image],
+    cell: float,
 ) -> None:
-    """Replace the models of objects that are in both frames, starting from how their masks move."""
+    """Replace the models of objects that are in both frames, starting from how their masks move.
+
+    `cell` is the width in pixels of a cell of the flow's grid.
+    """
     rows = np.flatnonzero(np.isin(records["id"], after.ids) & (records["id"] != CAMERA))
     if not len(rows):
         return
@@ -93,14 +103,16 @@ def _align(
     sides = [np.stack([x, y], 1) for x in (left, left + width) for y in (top, top + height)]
     shifts = [after.centres[later] - centres, *sides, velocity_at(fitted, centres, size)]
     turns = _axis(_sample_pixels(after, own.shape[1], size)[later]) / _axis(own)
+    turns = np.sqrt(turns * after.areas[later] / now["area"])
     rival = terms_at(normalised(own, size)) @ fitted.mT
-    found = align_regions(
-        images, own, centres, now["area"], np.stack(shifts, 1), np.angle(turns) / 2, rival
-    )
+    found = align_regions(images, own, centres, now["area"], np.stack(shifts, 1), turns, rival)
     aligned = np.zeros_like(fitted)
     aligned[..., 1:3] = found.models[..., 1:] * size[::-1] / 2
     aligned[..., 0] = found.models[..., 0] - velocity_at(aligned, centres, size)
-    records["parameters"][rows[found.is_better]] = aligned[found.is_better]
+    is_thin = now["area"] / np.hypot(*now["box"][:, 2:].T) < THIN_CELLS * cell
+    is_taken = is_thin | found.is_better
+    records["parameters"][rows[is_taken]] = aligned[is_taken]
+    records["aligned"][rows[is_taken]] = True
 
 
 def _axis(pixels: NDArray[np.number]) -> NDArray[np.complex128]:

@@ -111,7 +111,7 @@ class Motion:
     ) -> Doubles:
         """`kinematics.PLAIN_TERMS` (N, 6) over the frames of `curve`, by default in `self.units`.
 
-        `relative` takes away the camera's motion at the same place.
+        An object's velocity is its track's. `relative` takes away the camera's motion there.
         """
         curve = self.curve(label, model, spacing)
         parameters, relative = curve.parameters, relative and label != CAMERA
@@ -122,15 +122,13 @@ class Motion:
             parameters = np.full_like(parameters, np.nan)
             parameters[shared] = curve.parameters[shared] - camera.parameters[rows[shared]]
         terms = plain_terms(parameters, curve.centres, self.size)
-        if model == "spline" and curve.frames and self._follows_track(label):
+        # Flow that the user brought is modelled as it is.
+        if model != "linear" and curve.frames and label != CAMERA and self.inputs.flow is None:
             track = self.track(label, relative)
+            velocity = track.velocity if model == "spline" else track.raw_velocity
             rows = track.frames - curve.frames.start
-            terms[rows, :3] = np.column_stack([track.velocity, track.speed])
+            terms[rows, :3] = np.column_stack([velocity, np.hypot(*velocity.T)])
         return (units or self.units).convert(terms)
-
-    def _follows_track(self, label: int) -> bool:
-        """Flow that the user brought is modelled as it is."""
-        return label != CAMERA and self.inputs.flow is None
 
     @cached_property
     def _by_id(self) -> tuple[NDArray[np.uint16], NDArray[np.intp]]:
@@ -176,17 +174,19 @@ class Motion:
         centres, residual = records["centre"], spread(records["residual"])
         moments = moment_matrices(records)
         sizes = np.sqrt(np.einsum("tci,tci->t", rates @ moments, rates).clip(0))
-        track = self.track(label) if frames and self._follows_track(label) else None
-        # The spline of an object that has a track is fitted to its changes of shape alone.
+        # Where the flow mostly fails, the track gives the translation and the fits only the rest.
+        is_adjacent = np.diff(records["frame"]) == 1
+        track = self.track(label) if 2 * records["aligned"].sum() > is_adjacent.sum() else None
         moving = np.zeros((len(records), 2))
         if track:
             moving = velocity_at(rates, centres, self.size)
             rates[..., 0] -= moving
             # With no mask ahead there was nothing to align with, so the step before stands in.
-            is_adjacent = np.diff(records["frame"]) == 1
             ends = np.flatnonzero(np.append(False, is_adjacent) & ~np.append(is_adjacent, False))
             rates[ends] = rates[ends - 1]
             rates[ends, :, 0] -= velocity_at(rates[ends], centres[ends], self.size)
+            # Aligned fits have no quadratic terms, which a small object would leave wide open.
+            moments[:, 3:, 3:] += np.eye(3)
             # Going behind something looks like shrinking.
             rates[track.hidden > 0] = 0
             velocity = track.raw_velocity if model == "frame" else track.velocity
@@ -202,6 +202,8 @@ class Motion:
         rates = share_among_repeats(rates, sizes, intervals)
         control, values = fit_spline(spread(rates), spread(moments), noise, areas, spacing)
         if track:
+            control[..., 3:] *= 0
+            values[..., 3:] *= 0
             lacking = spread(moving) - velocity_at(values, spread(centres), self.size)
             added_control, added_values = fit_translation(lacking, spacing)
             control[..., 0] += added_control

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_ltms.arrays import Floats, Image, Mask
 from napari_ltms.motion.frame_fit import Doubles
@@ -21,13 +22,17 @@ NOISE = 1.0
 """Grey levels. Differences below this tell no model from another."""
 PIXELS_A_TERM = 12
 """A further term must lower the error by as much as this many of the region's pixels hold."""
+CLEAR_GAIN = 0.4
+"""In the logarithm of the error. Less comes from fitting the very images that are the judge."""
 _REMAP_ROWS = 2**15 - 2
 """OpenCV's limit."""
 
-# Each family of motions, as the models (F, 2, 3) whose sums make it up.
-_AFFINE = np.eye(6).reshape(6, 2, 3)
-_SHIFT = _AFFINE[[0, 3]]
-_SIMILAR = np.stack([*_SHIFT, _AFFINE[1] + _AFFINE[5], _AFFINE[4] - _AFFINE[2]])
+# Each family of motions, as the models (F, 2, 3) whose sums make it up. None changes the area:
+# a shrunken region fits inside any body, so the images would always ask for that.
+_U, _U_X, _U_Y, _V, _V_X, _V_Y = np.eye(6).reshape(6, 2, 3)
+_SHIFT = np.stack([_U, _V])
+_RIGID = np.stack([*_SHIFT, _V_X - _U_Y])
+_SHEARED = np.stack([*_RIGID, _U_X - _V_Y, _V_X + _U_Y])
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Alignment:
     models: Doubles
     """(K, 2, 3): displacement in pixels, as coefficients of 1 and of x and y from the centre."""
     is_better: Mask
-    """(K,): whether the model explains the images as well as the rival motion does."""
+    """(K,): whether a shift explains the images as well as the rival, or the model far better."""
 
 
 def align_regions(
@@ -44,14 +49,14 @@ def align_regions(
     centres: Doubles,
     areas: Doubles,
     shifts: Doubles,
-    turns: Doubles,
+    turns: NDArray[np.complex128],
     rival: Doubles,
 ) -> Alignment:
     """For each region, the simplest motion that the images allow: a shift, a turn, or affine.
 
     `pixels` (K, P, 2) samples the regions in the first image. The search starts at the best of
-    `shifts` (K, S, 2), the first if they tie, with or without `turns` (K,) in radians. `rival`
-    (K, P, 2) is where a quadratic model moves the same pixels.
+    `shifts` (K, S, 2), the first if they tie, with or without `turns` (K,), which multiply
+    x + iy. `rival` (K, P, 2) is where a quadratic model moves the same pixels.
     """
     template = _Template(images, pixels, shifts)
     offsets = pixels - centres[:, None]
@@ -71,16 +76,17 @@ def align_regions(
     start = template.refine(best(starts), terms, _SHIFT)
     template.meet_halfway(start[..., 0])
     shifted = template.refine(start, terms, _SHIFT)
-    turned = starts[0].copy()
-    turned[:, 0, 1] = turned[:, 1, 2] = np.cos(turns) - 1
-    turned[:, 0, 2], turned[:, 1, 1] = -np.sin(turns), np.sin(turns)
-    similar = template.refine(best(np.stack([shifted, turned])), terms, _SIMILAR)
-    models = np.stack([shifted, similar, template.refine(similar, terms, _AFFINE)])
+    turned = starts[0] + np.tensordot(turns.real - 1, _U_X + _V_Y, 0)
+    turned += np.tensordot(turns.imag, _V_X - _U_Y, 0)
+    rigid = template.refine(best(np.stack([shifted, turned])), terms, _RIGID)
+    models = np.stack([shifted, rigid, template.refine(rigid, terms, _SHEARED)])
 
-    families = zip(terms @ models.mT, (_SHIFT, _SIMILAR, _AFFINE), strict=True)
-    costs = np.stack([cost(vectors, len(family)) for vectors, family in families])
-    chosen = models[costs.argmin(0), np.arange(len(pixels))]
-    return Alignment(chosen, costs.min(0) <= cost(rival, 12))
+    # The last two also have the growth of the mask.
+    free_terms = len(_SHIFT), len(_RIGID) + 1, len(_SHEARED) + 1
+    costs = np.stack(list(map(cost, terms @ models.mT, free_terms, strict=True)))
+    chosen, rival_cost = models[costs.argmin(0), np.arange(len(pixels))], cost(rival, 12)
+    is_better = (costs[0] <= rival_cost) | (costs.min(0) + CLEAR_GAIN <= rival_cost)
+    return Alignment(chosen, is_better)
 
 
 class _Template:
