@@ -16,7 +16,8 @@ MOSTLY = 0.8
 """Of the frames that two tracks share."""
 
 LATELY = 20
-"""Frames before and after, in which a thing still has the same size."""
+"""Frames before and after, in which a thing still has the same size. What stays beside another
+for much longer is a companion, unless it is small."""
 
 
 def find_parts(paths: Paths, tracks: list[Indices]) -> Iterator[tuple[int, int]]:
@@ -48,6 +49,9 @@ def _are_one(paths: Paths, first: Indices, second: Indices) -> bool:
     passing: Mask = paths.detections(one)["at_rim"] & paths.detections(other)["at_rim"]
     if np.mean(_are_beside(paths, one, other)) < MOSTLY or passing.mean() > MOSTLY:
         return False
+    if len(shared) > 2 * LATELY:
+        small, large = np.sort([paths.areas[one], paths.areas[other]], axis=0)
+        return bool(np.median(small / large) < PART_SHARE)
     both = np.concatenate([first, second])
     lately: Mask = np.abs(paths.frames[both] - paths.frames[both].clip(*shared[[0, -1]])) <= LATELY
     whole = np.quantile(paths.areas[both[lately]], MOSTLY)
