@@ -1,14 +1,16 @@
-"""Finding the subjects of a still camera by how they differ from its background."""
+"""The detector for a still camera, or for subjects on a plain ground."""
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from napari_ltms.arrays import Floats, Image
-from napari_ltms.detect.background.plate import Changes, Plate, to_floats
-from napari_ltms.detect.background.shapes import connected_pieces, mend, round_pieces
-from napari_ltms.detect.background.survey import blank_plate, is_blank, is_mostly_flat, steady_plate
-from napari_ltms.detect.background.view import IDENTITY, View
+from napari_ltms.detect.background.alignment import IDENTITY, View, chain, reach, undo
+from napari_ltms.detect.background.building import build_model
+from napari_ltms.detect.background.ground import is_plain
+from napari_ltms.detect.background.sampling import PROBES, Probe, Samples, spread_over
+from napari_ltms.detect.background.scene import Scene
 from napari_ltms.detect.contract import Search
 from napari_ltms.instances import Instances
 from napari_ltms.progress import Job, Progress
@@ -18,112 +20,126 @@ SAMPLES = 21
 SPANS = (20_000, 1_000, 150)
 """Frames sampled around a window, tried in turn. The longer, the longer a subject may rest."""
 
-MATCHING_SHARE = 0.65
-"""Of the samples, that must show one view."""
+SETTLING = 8
+"""Frames for which a thing must stay put before it can be taken for scenery."""
 
-BRIEF_SHOT = 150
-"""Frames. In a shorter view of a textured scene pauses are short, and flow is more exact."""
-
-RETRY_AFTER = 200
-"""Frames. A survey that found no plate is not repeated sooner within a shot."""
-
-CROWD = 5
-"""Subjects on a blank ground. From this many on, those that touch are parted by their shape."""
+STRAY = 0.02
+"""Of the frame's width. A view that has moved further shows too much that the model lacks."""
 
 
 class BackgroundDetector:
-    """Keeps a plate for as long as the windows show its view."""
+    """Keeps a background model for as long as the windows show its view."""
 
     def __init__(self, search: Search) -> None:
-        self._clip, self._region = search.clip, search.region
-        self._plate: Plate | None = None
-        self._blank = self._crowd = False
-        self._valid = range(0)
-        self._retry_at = 0
+        self._clip = search.clip
+        region = np.ones(self._clip.grid, bool) if search.region is None else search.region
+        x, y, width, height = cv2.boundingRect(region.astype(np.uint8))
+        self._box = np.s_[y : y + height, x : x + width]
+        self._region = region[self._box]
+        self._to_grid = np.array([[1.0, 0, x], [0, 1, y]])
+        self._scene: Scene | None = None
+        self._surveyed = range(0)
+        self._retry_at = self._failures = 0
 
     def detect(self, window: Window, progress: Progress) -> Job[Iterator[Instances] | None]:
-        if self._clip.flow_source is not None:
+        if self._clip.video is None or self._clip.flow_source is not None or not self._region.size:
             return None
-        images = self._clip.images(window.frames.start, window.frames.stop)
-        if images is None or not (yield from self._covers(window, images, progress)):
-            return None
-        return self._instances(window, images)
-
-    def _covers(self, window: Window, images: Image, progress: Progress) -> Job[bool]:
-        """Whether this window can be segmented by a plate, which is made if need be."""
-        probes = [to_floats(images[i]) for i in np.linspace(0, len(images) - 1, 3, dtype=int)]
         if window.opens_shot:
-            self._plate, self._retry_at = None, 0
-        if self._plate is not None and window.core.start in self._valid:
-            view = self._plate.view
-            if any(is_blank(probe) or view.locate(probe)[1] for probe in probes):
-                return True
-        self._plate = None
-        if window.core.start >= self._retry_at and len(images) > 2:
-            blank = sum(map(is_blank, probes)) > 1
-            view = View(probes[1])
-            if blank or (view.locate(probes[0])[1] and view.locate(probes[2])[1]):
-                self._retry_at = window.core.start + RETRY_AFTER
-                yield from self._survey(window, probes[1], blank, progress)
-        return self._plate is not None
+            self._scene, self._retry_at, self._failures = None, 0, 0
+        if self._scene is None or not self._still_suits(self._scene, window):
+            self._scene = None
+            if window.core.start >= self._retry_at and len(window.frames) > 2:
+                self._scene = yield from self._survey(window, progress)
+        return None if self._scene is None else self._instances(self._scene, window)
 
-    def _instances(self, window: Window, images: Image) -> Iterator[Instances]:
-        for frame, image in zip(window.core, images[window.inner], strict=True):
-            subjects = self._compare(to_floats(image)).subjects
-            if self._region is not None:
-                subjects &= self._region
-            if self._crowd:
-                labels = round_pieces(mend(subjects, seam=0))
-            else:
-                labels = connected_pieces(mend(subjects))
-            yield Instances(frame, labels, np.ones(labels.max(), np.float32), seen_moving=False)
+    def _still_suits(self, scene: Scene, window: Window) -> bool:
+        if window.core.start not in self._surveyed:
+            return False
+        model, last = scene.model, window.frames[-1]
+        after = (
+            last if window.closes_shot else min(last + len(window.core), self._clip.shape[0] - 1)
+        )
+        # A view that is lost and then comes back was only disturbed.
+        ends = map(self._image, (last, after))
+        if not model.steady:
+            return any(map(is_plain, ends))
+        first = self._image(window.core.start)
+        if reach(model.expect(first).shift, first.shape) > STRAY * first.shape[1]:
+            return False
+        return any(model.view.locate(image) is not None for image in ends)
 
-    def _compare(self, frame: Floats) -> Changes:
-        assert self._plate is not None
-        drift = IDENTITY if self._blank else self._plate.view.locate(frame)[0]
-        return self._plate.compare(frame, drift)
-
-    def _survey(self, window: Window, probe: Floats, blank: bool, progress: Progress) -> Job[None]:
-        length = self._clip.shape[0]
-        for span in dict.fromkeys(min(span, length) for span in SPANS):
-            start = min(max(window.core.start - span // 4, 0), length - span)
-            if window.opens_shot:
-                start = window.core.start
-            stop = window.frames.stop if window.closes_shot else min(start + span, length)
-            if stop - start < BRIEF_SHOT and not (blank or is_mostly_flat(probe)):
-                break
-            samples: list[Floats] = []
-            for frame in np.unique(np.linspace(start, stop - 1, SAMPLES, dtype=int)).tolist():
-                images = self._clip.images(frame, frame + 1)
-                assert images is not None
-                samples.append(to_floats(images[0]))
+    def _survey(self, window: Window, progress: Progress) -> Job[Scene | None]:
+        probe = Probe.among([self._image(frame) for frame in spread_over(window.frames, PROBES)])
+        if probe is None:
+            return None
+        for frames in self._spans(window):
+            images = []
+            for frame in spread_over(frames, SAMPLES):
+                images.append(self._image(frame))
                 yield progress
-            steady = _steady_samples(samples, probe, blank)
-            bare = [sample for sample in samples if blank and is_blank(sample)]
-            enough = MATCHING_SHARE * len(samples)
-            self._plate = steady_plate(steady) if steady else None
-            self._blank = self._plate is None and len(bare) >= enough
-            if self._blank:
-                self._plate = blank_plate(bare)
-            if steady or self._blank:
-                self._valid = range(start, stop)
+            if (samples := probe.matching(images)) is not None:
+                scene = yield from self._modelled(samples, progress)
+                if (
+                    samples.plain
+                    and samples.steady
+                    and (scene.holds_subjects or not scene.is_uncovered)
+                ):
+                    # Slow cells pass for scenery, and their drift for the camera's.
+                    scene = yield from self._modelled(samples.as_ground(), progress)
+                if scene.is_uncovered:
+                    self._surveyed, self._failures = frames, 0
+                    return scene
                 break
-        if self._plate is not None:
-            self._retry_at = 0
-            counts = [
-                connected_pieces(self._compare(sample).subjects).max() for sample in samples[::4]
-            ]
-            self._crowd = blank and bool(np.median(counts) >= CROWD)
+        # Where surveys keep failing, they must not take more and more of the time.
+        self._retry_at = window.core.start + SPANS[-1] * 2**self._failures
+        self._failures += 1
+        return None
 
+    def _modelled(self, samples: Samples, progress: Progress) -> Job[Scene]:
+        model = build_model(samples, self._region)
+        yield progress
+        return Scene(model, samples.images)
 
-def _steady_samples(
-    samples: list[Floats], probe: Floats, blank: bool
-) -> list[tuple[Floats, Floats]]:
-    """The samples that show one view, if enough do, each with its drift from that view."""
-    # On blank ground a large subject can hide too much of the view to recognise it by.
-    for view in map(View, [probe, *(samples[::7] if blank else [])]):
-        located = [(sample, *view.locate(sample, blank)) for sample in samples]
-        steady = [(sample, drift) for sample, drift, same in located if same]
-        if len(steady) >= MATCHING_SHARE * len(samples):
-            return steady
-    return []
+    def _spans(self, window: Window) -> list[range]:
+        length, start, spans = self._clip.shape[0], window.core.start, []
+        for span in SPANS:
+            first = start if window.opens_shot else max(min(start - span // 4, length - span), 0)
+            stop = window.frames.stop if window.closes_shot else min(first + span, length)
+            spans.append(range(first, stop))
+        return list(dict.fromkeys(spans))
+
+    def _instances(self, scene: Scene, window: Window) -> Iterator[Instances]:
+        model = scene.model
+        before = self._image(max(window.core.start - 1, window.frames.start))
+        found = scene.learn(before, self._later(window.core.start))
+        hidden, last_shift = (
+            found.mask(scene.subjects.scores(found) > 0.5),
+            model.expect(before).shift,
+        )
+        for frame in window.core:
+            image = self._image(frame)
+            inside, scores = scene.instances(image, self._later(frame))
+            shift = model.expect(image).shift
+            camera: Floats | None = chain(undo(last_shift), shift)
+            if not model.steady:
+                camera = View(before, hidden).locate(image, far=False)
+                hidden = np.r_[False, scores > 0.5].take(inside)
+            before, last_shift = image, shift
+            labels = np.zeros(self._clip.grid, np.int32)
+            np.copyto(labels[self._box], inside, where=self._region)
+            # Without the camera's motion, a subject that it follows would seem never to travel.
+            seen_moving = camera is None or scene.subjects_linger
+            camera = chain(
+                chain(undo(self._to_grid), IDENTITY if camera is None else camera), self._to_grid
+            )
+            yield Instances(frame, labels, scores, seen_moving, camera)
+
+    def _image(self, frame: int) -> Image:
+        images = self._clip.images(frame, frame + 1)
+        assert images is not None
+        return np.ascontiguousarray(images[0][self._box])
+
+    def _later(self, frame: int) -> Image:
+        """Or, at the end of the video, earlier."""
+        fits = frame + SETTLING < self._clip.shape[0]
+        return self._image(frame + SETTLING if fits else max(frame - SETTLING, 0))
