@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtCore import QObject, Qt, QTimer
-from qtpy.QtGui import QImage
+from qtpy.QtGui import QFocusEvent, QImage
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -136,13 +136,29 @@ def check_box(text: str, tip: str) -> QCheckBox:
     return box
 
 
+class _SpinBox(QSpinBox):
+    def focusInEvent(self, event: QFocusEvent | None) -> None:
+        super().focusInEvent(event)
+        # Digits cannot be typed into a word. The click that follows would undo a selection.
+        if self.text() == self.specialValueText():
+            QTimer.singleShot(0, self.selectAll)
+
+
 def spin_box(tip: str, least: int = 0, most: int = 0, value: int = 0) -> QSpinBox:
-    box = QSpinBox()
+    box = _SpinBox()
     box.setToolTip(tooltip(tip))
     box.setRange(least, most)
     box.setValue(value)
     box.setKeyboardTracking(False)
     box.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return box
+
+
+def optional_number(tip: str, unset: str, most: int, unit: str = "") -> QSpinBox:
+    """At 0, it shows the word `unset`."""
+    box = spin_box(tip, most=most)
+    box.setSpecialValueText(unset)
+    box.setSuffix(unit)
     return box
 
 

@@ -4,18 +4,22 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from napari.viewer import Viewer
 from qtpy.QtCore import QSize, Qt
 
+from napari_ltms.errors import LtmsError
 from napari_ltms.gui.dialogs import offer_paths
 from napari_ltms.gui.document import Document
+from napari_ltms.gui.layers.foreign import layer_frames
 from napari_ltms.gui.layers.placement import frame_shape
 from napari_ltms.gui.live import LiveDock
 from napari_ltms.gui.projects import start_project, use_clip
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.segment.adapt import AdaptPanel
 from napari_ltms.gui.segment.files import FilesPanel
+from napari_ltms.gui.segment.individuals import IndividualsForm
 from napari_ltms.gui.segment.inputs import InputsPanel
 from napari_ltms.gui.segment.options import Options
 from napari_ltms.gui.segment.views import ViewsPanel
@@ -32,12 +36,15 @@ from napari_ltms.gui.widgets import (
     row,
     scrolled,
 )
+from napari_ltms.io.lazy import FrameArray
+from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.progress import Job
 from napari_ltms.project.draft import unfinished
 from napari_ltms.project.project import Project
-from napari_ltms.settings import SegmentSettings
+from napari_ltms.settings import LinkSettings, SegmentSettings
 from napari_ltms.video.clip import Clip
 lazy from napari_ltms.devices import available_devices
+lazy from napari_ltms.jobs.link import link
 lazy from napari_ltms.jobs.refine import refine
 lazy from napari_ltms.jobs.segment import segment
 
@@ -46,6 +53,7 @@ _HINT_HEIGHT = 34
 """Two lines, so that the buttons under a shorter hint do not move."""
 _NO_VIDEO = "Open a video first."
 _NO_MASKS = "Press Segment first."
+_NOTHING_TO_LINK = "Link needs masks. Press Segment, import some, or select a Labels layer."
 
 
 class SegmentDock(LiveDock):
@@ -61,6 +69,13 @@ class SegmentDock(LiveDock):
         offer_paths(self.open_button, "Open", partial(open_path, workspace))
         self.inputs = InputsPanel(workspace, self.open_button, self.options.quality)
         self.segment_button = Button("Segment", "Find what moves, and mask it.", self.segment)
+        self.link_button = Button(
+            "Link",
+            "Give each individual one id from first frame to last, in the selected masks, "
+            "whatever made them. What you confirmed or decided stays.",
+            self.link,
+        )
+        self.individuals = IndividualsForm()
         self.refine_button = Button(
             "Refine",
             "Improve the outlines with pretrained models, which are downloaded on first use. "
@@ -79,7 +94,8 @@ class SegmentDock(LiveDock):
         steps = scrolled(
             self.hint,
             self.inputs,
-            row(self.segment_button, self.refine_button),
+            folded("What you know", "Optional: how many there are, how large.", self.individuals),
+            row(self.segment_button, self.link_button, self.refine_button),
             heading("Inspect"),
             self.views,
             heading("Keep"),
@@ -107,6 +123,22 @@ class SegmentDock(LiveDock):
     def refine(self) -> None:
         self._run("Refine", _refine)
 
+    def link(self) -> None:
+        """A Labels layer of the user's own is copied into the project, and is not changed."""
+        workspace, source = self.workspace, self.workspace.document
+        assert source
+        with workspace.errors_shown():
+            settings, labels = LinkSettings(**self._linking()), None
+            if source.project is None:
+                labels = layer_frames(source.layer, workspace.viewer.dims.point)
+            document = self.ensure_project()
+            project, clip = document.project, document.clip
+            assert project
+            assert clip
+            source.layer.visible = source is document
+            work = partial(_link, project, clip, settings, labels)
+            workspace.run("Link", work, lambda _: self._report(project))
+
     def ensure_project(self) -> Document:
         """The project of the chosen layers, with the chosen flow. It is made if there is none."""
         clip = self._clip()
@@ -131,12 +163,19 @@ class SegmentDock(LiveDock):
     def _clip(self) -> Clip:
         return self.inputs.clip(self.options.flow_settings(), self.options.device.value)
 
+    def _linking(self) -> dict[str, Any]:
+        where = {"frames": self.inputs.frames.value, "roi": self.inputs.roi()}
+        known = self.individuals.stated()
+        if "count_per_region" in known and not where["roi"]:
+            raise LtmsError("For a count in each region, choose a Shapes layer under Region.")
+        return where | known
+
     def _chosen(self) -> tuple[Clip, SegmentSettings]:
         return self._clip(), self.options.segment_settings()
 
     def _run(self, title: str, job: Callable[[Project, Clip, SegmentSettings], Job[None]]) -> None:
         with self.workspace.errors_shown():
-            settings = self.options.segment_settings(self.inputs.frames.value, self.inputs.roi())
+            settings = self.options.segment_settings(**self._linking())
             document = self.ensure_project()
             project, clip = document.project, document.clip
             assert project
@@ -174,6 +213,9 @@ class SegmentDock(LiveDock):
             None if self.inputs.video.value else "Refine needs the video, not only its flow."
         )
         self.segment_button.set_missing(no_video or busy)
+        in_hand = self.workspace.document
+        unlinked = None if (in_hand and not in_hand.project) or not no_masks else _NOTHING_TO_LINK
+        self.link_button.set_missing(no_video or busy or unlinked)
         self.refine_button.set_missing(no_video or busy or no_masks or no_images)
         self.adapt.button.set_missing(no_video or busy)
         self.views.volume.set_missing(no_video)
@@ -187,6 +229,8 @@ class SegmentDock(LiveDock):
             )
         elif busy:
             step, hint = None, "You can look through the frames while this runs."
+        elif no_masks and not unlinked:
+            step, hint = self.link_button, "Press Link to give these masks lasting ids."
         elif no_masks:
             step, hint = self.segment_button, "Press Segment to mask what moves."
         elif project and project.history[-1:] == [unfinished("Segment")]:
@@ -199,7 +243,7 @@ class SegmentDock(LiveDock):
                 "Correct the masks in Review, read their motion in Curves, or export.",
             )
         self.hint.setText(hint)
-        for button in (self.open_button, self.segment_button, review, export):
+        for button in (self.open_button, self.segment_button, self.link_button, review, export):
             button.set_next(button is step)
 
 
@@ -213,6 +257,14 @@ def _warm_up() -> list[str]:
 
 def _segment(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:
     return segment(project, clip, settings)
+
+
+def _link(
+    project: Project, clip: Clip, settings: LinkSettings, labels: FrameArray | None
+) -> Job[None]:
+    if labels is not None:
+        yield from import_labels(project, labels, range(len(labels)), role="guess")
+    yield from link(project, clip, settings)
 
 
 def _refine(project: Project, clip: Clip, settings: SegmentSettings) -> Job[None]:

@@ -6,17 +6,18 @@ from typing import Any
 from magicgui.widgets import CheckBox, ComboBox, FileEdit, LineEdit, SpinBox, Widget
 from qtpy.QtWidgets import QWidget
 
-from napari_ltms.gui.widgets import form, quality_choice, tooltip
-from napari_ltms.settings import FlowSettings, ModelSettings, Polygon, SegmentSettings
+from napari_ltms.gui.widgets import form, optional_number, quality_choice, tooltip
+from napari_ltms.settings import FlowSettings, ModelSettings, SegmentSettings
 
 _DEFAULTS = SegmentSettings()
+_FINEST = 2048
 
 
-def _number(model: Any, name: str, label: str, tip: str, **options: Any) -> SpinBox:
+def _number(model: Any, name: str, label: str, tip: str) -> SpinBox:
     """A spin box with the default and the bounds that the settings declare."""
     field = model.model_json_schema()["properties"][name]
     bounds = {"min": field["minimum"], "max": field["maximum"]}
-    return SpinBox(value=field["default"], label=label, tooltip=tooltip(tip), **bounds, **options)
+    return SpinBox(value=field["default"], label=label, tooltip=tooltip(tip), **bounds)
 
 
 def _choice(label: str, tip: str, choices: dict[str, str]) -> ComboBox:
@@ -72,52 +73,50 @@ class Options:
         self.raft_weights = _file(
             "RAFT weights", "A local copy of torchvision's RAFT weights.", "*", "Download"
         )
-        self.resolution = _number(
-            FlowSettings,
-            "resolution",
-            "Resolution",
-            "Longer side, in pixels, at which motion is analysed. Raise it for very small "
-            "subjects. Masks always have the video's own size.",
-            step=64,
+        self.resolution = optional_number(
+            "Longer side, in pixels, at which motion is analysed. Masks always have the video's "
+            "own size.",
+            "Automatic",
+            _FINEST,
         )
+        self.resolution.setSingleStep(64)
         name_tip = tooltip("A Hugging Face name or a local folder. Used by Best and Refine.")
         self.features = LineEdit(value=_DEFAULTS.models.features, label="DINOv2", tooltip=name_tip)
         self.sam = LineEdit(value=_DEFAULTS.models.sam, label="SAM 2", tooltip=name_tip)
 
     def advanced_form(self) -> QWidget:
         widgets: list[Widget] = [
-            *(self.k, self.device, self.resolution, self.method, self.raw, self.one_go),
+            *(self.k, self.device, self.method, self.raw, self.one_go),
             *(self.weights, self.flow_method, self.raft_weights, self.features, self.sam),
         ]
-        return form(*[("" if isinstance(w, CheckBox) else w.label, w.native) for w in widgets])
+        rows = [("" if isinstance(w, CheckBox) else w.label, w.native) for w in widgets]
+        return form(("Resolution", self.resolution), *rows)
 
     def list_devices(self, devices: list[str]) -> None:
         self.device.choices = [("Automatic", "auto"), *zip(devices, devices, strict=True)]
 
     def flow_settings(self) -> FlowSettings:
+        typed = {"resolution": self.resolution.value()} if self.resolution.value() else {}
         return FlowSettings(
-            method=self.flow_method.value,
-            raft_weights=_path(self.raft_weights),
-            resolution=self.resolution.value,
+            method=self.flow_method.value, raft_weights=_path(self.raft_weights), **typed
         )
 
     def show_flow_settings(self, settings: FlowSettings) -> None:
         self.flow_method.value = settings.method
         self.raft_weights.line_edit.value = str(settings.raft_weights or "")
-        self.resolution.value = settings.resolution
+        is_default = settings.resolution == FlowSettings().resolution
+        self.resolution.setValue(0 if is_default else settings.resolution)
 
-    def segment_settings(
-        self, frames: tuple[int, int | None] = (0, None), roi: tuple[Polygon, ...] = ()
-    ) -> SegmentSettings:
+    def segment_settings(self, **linking: Any) -> SegmentSettings:
+        """`linking` holds fields of `LinkSettings`."""
         return SegmentSettings(
             quality=self.quality.value,
             method=self.method.value,
             k=self.k.value,
-            frames=frames,
             device=self.device.value,
             raw=self.raw.value,
             one_go=self.one_go.value,
             weights=_path(self.weights),
-            roi=roi,
             models=ModelSettings(features=self.features.value, sam=self.sam.value),
+            **linking,
         )

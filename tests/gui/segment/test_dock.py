@@ -43,19 +43,37 @@ def test_the_form_becomes_the_settings(workspace, dock, monkeypatch):
     dock.segment_button.click()
     settle(workspace)
     assert calls[0][2] == SegmentSettings(frames=(0, FRAMES))
+    assert "resolution" not in calls[0][1].settings.model_fields_set
 
     options = dock.options
     chosen = {"quality": "best", "k": 6, "method": "direct", "raw": True, "device": "cpu"}
-    for name, value in (chosen | {"resolution": 64}).items():
+    for name, value in chosen.items():
         getattr(options, name).value = value
+    options.resolution.setValue(64)
+    dock.individuals.count.setValue(8)
+    dock.individuals.min_size.setValue(30)
     dock.inputs.frames.first.setValue(2)
     dock.inputs.frames.last.setValue(8)
     dock.segment_button.click()
     settle(workspace)
     project, clip, settings = calls[1]
-    assert settings == SegmentSettings(frames=(2, 9), **chosen)
+    assert settings == SegmentSettings(frames=(2, 9), count=8, min_size=30, **chosen)
     assert project is calls[0][0]
     assert clip.settings.resolution == project.inputs.flow_settings.resolution == 64
+
+
+def test_link_gives_another_tools_layer_lasting_ids_and_says_what_is_missing(workspace, dock):
+    assert "Link needs masks" in dock.link_button.toolTip()
+    numbered = square_masks() * np.arange(1, FRAMES + 1, dtype=np.uint16)[:, None, None]
+    theirs = workspace.viewer.add_labels(numbered.copy())
+    settle(workspace)
+    for text, remedy in (("two", "whole numbers"), ("1", "under Region"), ("", "Done: 1 object")):
+        dock.individuals.count_per_region.setText(text)
+        dock.link_button.click()
+        settle(workspace)
+        assert remedy in workspace.message[0]
+    assert np.array_equal(workspace.project.labels, square_masks())
+    assert np.array_equal(theirs.data, numbered)
 
 
 def test_masks_appear_and_can_be_painted_before_cancel(workspace, dock, endless, qtbot):
