@@ -10,8 +10,9 @@ import os
 lazy from napari_ltms.api.automatic import link_objects, propagate, refine, segment, train
 lazy from napari_ltms.api.batch import segment_many
 lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
+lazy from napari_ltms.api.identities import accept, doubts, join, split_from, swap
 lazy from napari_ltms.api.measures import curves, tracks
-lazy from napari_ltms.api.objects import delete, merge, split_by_motion, split_from, swap
+lazy from napari_ltms.api.objects import delete, merge, split_by_motion
 lazy from napari_ltms.errors import FileError, InputWarning, LtmsError
 lazy from napari_ltms.io.flow import as_flow, open_flow
 lazy from napari_ltms.io.video import as_video, open_video
@@ -44,13 +45,16 @@ __all__ = [
     "PropagateSettings",
     "SegmentSettings",
     "TrainSettings",
+    "accept",
     "as_flow",
     "as_video",
     "curves",
     "delete",
+    "doubts",
     "evaluate",
     "export",
     "import_masks",
+    "join",
     "link_objects",
     "merge",
     "open_clip",

@@ -22,18 +22,6 @@ def delete(project: Project | PathLike, objects: Iterable[int], start: int = 0) 
         finish(object_edits.delete(target, objects, start))
 
 
-def swap(project: Project | PathLike, first: int, second: int, start: int = 0) -> None:
-    """Exchange two ids from frame `start` on. Names stay with the ids."""
-    with opened(project) as target:
-        finish(object_edits.swap(target, first, second, start))
-
-
-def split_from(project: Project | PathLike, label: int, start: int) -> int:
-    """Give an object a new id from frame `start` on, and return that id."""
-    with opened(project) as target:
-        return finish(object_edits.split_from(target, label, start))
-
-
 def split_by_motion(
     project: Project | PathLike,
     label: int,

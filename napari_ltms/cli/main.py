@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
-from napari_ltms.cli import automatic, files, repair, training, window
+from napari_ltms.cli import automatic, files, identities, repair, training, window
 from napari_ltms.errors import describe_error
 
 app = typer.Typer(
@@ -21,6 +21,11 @@ app = typer.Typer(
 )
 app.command()(automatic.segment)
 app.command()(automatic.link)
+app.command()(identities.doubts)
+app.command()(identities.accept)
+app.command()(identities.swap)
+app.command()(identities.join)
+app.command()(identities.split)
 app.command()(automatic.refine)
 app.command()(automatic.propagate)
 app.command()(files.export)

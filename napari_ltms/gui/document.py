@@ -14,6 +14,7 @@ from napari_ltms.gui.layers.masks import MaskLayer
 from napari_ltms.gui.layers.placement import Placement, shown_frame
 from napari_ltms.io.limits import MAX_ID
 from napari_ltms.measure.analysis import Analysis, analysis_of
+from napari_ltms.measure.positions import Positions
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
@@ -35,6 +36,7 @@ class Document(QObject):
         self.layer = layer
         self.project: Project | None = None
         """None for a layer of the user's own."""
+        self.positions: Positions | None = None
         self.clip: Clip | None = None
         self.video_layer: Image | None = None
         self.flow_layer: Image | None = None
@@ -47,6 +49,7 @@ class Document(QObject):
         self._analysis: Analysis | None = None
         if isinstance(layer, MaskLayer):
             self.project, self.clip = layer.project, layer.data.clip
+            self.positions = Positions(self.project)
             self.project.changed.connect(self._on_project_changed)
             self.project.save_problem_changed.connect(self._on_save_problem)
             self._edited.connect(self._show_edit)

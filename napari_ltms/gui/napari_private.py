@@ -11,7 +11,7 @@ import numpy as np
 from napari.layers import Labels, Layer
 from napari.layers._scalar_field._slice import _ScalarFieldSliceResponse
 from napari.viewer import Viewer
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from qtpy.QtWidgets import QMainWindow, QWidget
 
 from napari_ltms.errors import LtmsError
@@ -27,6 +27,14 @@ def main_window(viewer: Viewer) -> QMainWindow:
 
 def canvas_widget(viewer: Viewer) -> QWidget:
     return viewer.window._qt_viewer.canvas.native
+
+
+def to_canvas(viewer: Viewer, layer: Layer, places: ArrayLike) -> NDArray[np.float64]:
+    """Where places (N, 2), as x and y in a layer's pixels, lie in the canvas widget."""
+    node = viewer.window._qt_viewer.canvas.layer_to_visual[layer].node
+    # vispy's pixels begin at whole numbers, and napari's are centred on them.
+    mapped = node.get_transform("visual", "canvas").map(np.add(places, 0.5))
+    return mapped[:, :2] / mapped[:, 3:]
 
 
 def layer_controls(viewer: Viewer, layer: Layer) -> QWidget:

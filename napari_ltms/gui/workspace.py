@@ -23,6 +23,7 @@ from napari_ltms.gui.layers.volume import SpaceTimeView
 from napari_ltms.gui.legend import FlowLegend
 from napari_ltms.gui.napari_private import canvas_widget, main_window, slice_with_care
 from napari_ltms.gui.pairing import new_pairs, pair, show_apart
+from napari_ltms.gui.trails import Trails
 from napari_ltms.gui.waiting import patiently
 from napari_ltms.io.video import Video
 from napari_ltms.project.database import DamagedFramesError
@@ -68,6 +69,9 @@ class Workspace(Activity):
         self.jobs.failed.connect(self._on_job_failed)
         self._canvas = canvas_widget(viewer)
         self.legend = FlowLegend(viewer, self._canvas)
+        self.trails = Trails(viewer)
+        for signal in (self.document_changed, self.labels_changed, self.chosen_changed):
+            signal.connect(self._update_trails)
         self.space_time = SpaceTimeView(viewer, self.new_runner(), self.say)
 
         for layer in viewer.layers:
@@ -167,6 +171,9 @@ class Workspace(Activity):
     def _on_job_failed(self, problem: str) -> None:
         if self._job.kept_work:
             self.warn(f"{problem} What was done is kept. Press {self._job.title} to go on.")
+
+    def _update_trails(self) -> None:
+        self.trails.follow(self.document, self.chosen)
 
     def _move_history(self, verb: str) -> None:
         if self.document and self.project:

@@ -17,6 +17,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import napari_ltms as ltms
 from napari_ltms.jobs.drafting import drafting
+from napari_ltms.progress import finish
+from napari_ltms.project.object_edits import relabel
 from napari_ltms.project.project import Project
 from napari_ltms.project.values import Link
 
@@ -167,7 +169,7 @@ class Editing(RuleBasedStateMachine):
             ltms.merge(self.project, [b], into=a)
             now.labels[is_b] = a
         elif kind == "swap":
-            ltms.swap(self.project, a, b)
+            finish(relabel(self.project, "Swap", {a: b, b: a}))
             now.labels[is_a], now.labels[is_b] = b, a
         else:
             ltms.delete(self.project, [a])
@@ -179,7 +181,8 @@ class Editing(RuleBasedStateMachine):
         label = max(self.project.objects)
         mine = self.now.labels == label
         if mine[:start].any() and mine[start:].any():
-            part, self.work = ltms.split_from(self.project, label, start), None
+            part, self.work = self.project.new_id(), None
+            finish(relabel(self.project, "Split", {label: part}, start))
             assert part not in self.used
             self.used.add(part)
             self.step().labels[start:][mine[start:]] = part

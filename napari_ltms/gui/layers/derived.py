@@ -64,10 +64,11 @@ class DerivedLayers(QObject):
         self._timer = delay_timer(self, _REFRESH_MS, self._refresh)
 
     def add(self, layer: Layer, document: Document) -> None:
-        """Labels go over the masks and flows under them. A layer of the same name is replaced."""
+        """Flows go under the masks, the rest over them. A layer of the same name is replaced."""
         self.remove(document, layer.name)
         self._owners[layer] = document
-        self._layers.insert(self._layers.index(document.layer) + isinstance(layer, Labels), layer)
+        is_over = not isinstance(layer, Image)
+        self._layers.insert(self._layers.index(document.layer) + is_over, layer)
         self._layers.selection.active = document.layer
 
     def remove(self, document: Document, name: str | None = None) -> None:

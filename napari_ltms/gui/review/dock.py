@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QDockWidget
 from napari_ltms.gui.layers.masks import show_outlines
 from napari_ltms.gui.live import LiveDock
 from napari_ltms.gui.review.clicks import ClickTool
+from napari_ltms.gui.review.doubts import DoubtPanel
 from napari_ltms.gui.review.keyframes import KeyframePanel
 from napari_ltms.gui.review.keys import SHORTCUTS, ShortcutList, with_key
 from napari_ltms.gui.review.object_buttons import ObjectButtons
@@ -36,6 +37,7 @@ _TIPS = frozendict(
     {
         "jump": "Go to the frame whose correction would help most.",
         "outline": "Switch between outlines and a filled overlay.",
+        "trails": "Show or hide the ids and trails.",
         "help": "List the shortcuts.",
         "click": "Get a mask from clicks or a box, with SAM 2, which is downloaded on first use.",
         "add": "Give the clicked mask the brush's label.",
@@ -54,16 +56,19 @@ class ReviewDock(LiveDock):
         self._document = workspace.document
         self.scores = Scores(workspace, self)
         self.clicks = ClickTool(workspace, self)
+        self.doubts = DoubtPanel(workspace, self)
         self.timeline, self.table = Timeline(workspace), ObjectTable(workspace)
         self.edits, self.keyframes = ObjectButtons(workspace), KeyframePanel(workspace)
         self.caption, self.click_hint = Text(), Text()
         self.shortcuts = ShortcutList(self)
         self.new_object = Button("New object", "Paint or click with a new id. Key: M", self._new_id)
-        self.buttons = self.keyframes.buttons | {
+        self.buttons = self.keyframes.buttons | self.doubts.buttons
+        self.buttons |= {
             action: Button(text, with_key(_TIPS[action], action), on_click)
             for action, text, on_click in (
                 ("jump", "Next to fix", self.scores.jump),
                 ("outline", "Outlines", self._toggle_outline),
+                ("trails", "Trails", self._toggle_trails),
                 ("help", "Shortcuts", self.shortcuts.show),
                 ("click", "Click to fix", self.clicks.toggle),
                 ("add", "Add", partial(self.clicks.accept, replacing=False)),
@@ -76,6 +81,7 @@ class ReviewDock(LiveDock):
             workspace.keys.bind(shortcut.key, partial(_on_key, workspace, action))
         self.scores.scored.connect(self._show_scores)
         self.scores.progressed.connect(self._show_checking)
+        self.doubts.changed.connect(self._show_state)
         self.clicks.changed.connect(self._show_state)
         workspace.document_changed.connect(self._start_afresh)
         workspace.labels_changed.connect(self._on_edit)
@@ -83,7 +89,7 @@ class ReviewDock(LiveDock):
         workspace.jobs.busy_changed.connect(self._follow_job)
         workspace.chosen_changed.connect(self._show_state)
         workspace.frame_changed.connect(self._follow_slider)
-        self._show_state()
+        self.doubts.leave()
 
     def sizeHint(self) -> QSize:
         return QSize(320, 600)
@@ -101,6 +107,7 @@ class ReviewDock(LiveDock):
         if not seen:
             self.clicks.stop()
             self.scores.pause()
+            self.doubts.leave()
             self.invalidate()
 
     def _lay_out(self) -> None:
@@ -112,12 +119,13 @@ class ReviewDock(LiveDock):
             self,
             self.caption,
             self.timeline,
-            row(*buttons("jump", "outline", "help")),
+            self.doubts.widget,
             self.table.filter,
             self.table,
             self.edits.widget,
-            heading("Correct this frame"),
-            row(self.buttons["click"], self.new_object),
+            row(*buttons("trails", "outline", "help")),
+            heading("Correct the outlines"),
+            row(*buttons("jump", "click"), self.new_object),
             self._clicking,
             self.keyframes.widget,
             JobStatus(self.workspace),
@@ -127,6 +135,7 @@ class ReviewDock(LiveDock):
 
     def refresh(self) -> None:
         self._read_project()
+        self.doubts.refresh()
         self.scores.refresh()
 
     def _on_edit(self, frames: Sequence[int]) -> None:
@@ -159,6 +168,7 @@ class ReviewDock(LiveDock):
         if self._document is not self.workspace.document:
             self._document = self.workspace.document
             self.table.forget()
+            self.doubts.forget()
         self.keyframes.is_propagated = False
         self._read_project()
         self.invalidate()
@@ -178,8 +188,10 @@ class ReviewDock(LiveDock):
         no_video = None if workspace.clip and workspace.clip.video else "This needs the video."
         no_mask = "Click an object first." if clicks.mask is None else None
         missing = self.keyframes.missing(self._keyframes)
-        missing |= {"click": no_video, "add": no_mask, "replace": no_mask}
+        missing |= {"click": no_video, "add": no_mask, "replace": no_mask} | self.doubts.missing()
         step = "propagate" if self._keyframes and not self.keyframes.is_propagated else "jump"
+        if self.doubts.doubts:
+            step = "accept" if self.doubts.current else "doubt"
         for action, button in self.buttons.items():
             button.set_missing(None if action == "help" else no_project or missing.get(action))
             button.set_next(action == ("add" if clicks.is_on else step))
@@ -217,6 +229,9 @@ class ReviewDock(LiveDock):
         assert self.workspace.document
         layer = self.workspace.document.layer
         show_outlines(layer, not layer.contour)
+
+    def _toggle_trails(self) -> None:
+        self.workspace.trails.setVisible(self.workspace.trails.isHidden())
 
     def _new_id(self) -> None:
         assert self.workspace.document

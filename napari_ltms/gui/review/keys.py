@@ -12,6 +12,10 @@ class Shortcut(NamedTuple):
 
 SHORTCUTS = frozendict(
     {
+        "doubt": Shortcut("N", "Next doubt about an id, worst first"),
+        "accept": Shortcut("Y", "Accept the ids at this doubt"),
+        "change": Shortcut("W", "Swap, join or split at this doubt"),
+        "trails": Shortcut("T", "Show or hide ids and trails"),
         "jump": Shortcut("J", "Jump to the frame most worth fixing; again for the next"),
         "previous": Shortcut(",", "Previous keyframe"),
         "next": Shortcut(".", "Next keyframe"),

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QInputDialog, QWidget
 
 from napari_ltms.gui.widgets import Button, MenuButton, counted, row
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.jobs import decisions
 from napari_ltms.progress import Job
 from napari_ltms.project import object_edits
 from napari_ltms.project.project import Project
@@ -61,12 +62,10 @@ class ObjectButtons:
 
     def _split_from_here(self) -> None:
         label = chosen_objects(self._workspace)[0]
-        self._run("Split", object_edits.split_from, label, self._workspace.frame)
+        self._run("Split", decisions.split_from, label, self._workspace.frame)
 
     def _swap(self) -> None:
-        self._run(
-            "Swap", object_edits.swap, *chosen_objects(self._workspace), self._workspace.frame
-        )
+        self._run("Swap", decisions.swap, *chosen_objects(self._workspace), self._workspace.frame)
 
     def _classify(self) -> None:
         chosen = chosen_objects(self._workspace)

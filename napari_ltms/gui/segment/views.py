@@ -5,11 +5,12 @@ from functools import partial
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from napari_ltms.gui.layers.derived import raw_segments_layer
+from napari_ltms.gui.layers.tracks import TracksView
 from napari_ltms.gui.widgets import Button
 from napari_ltms.gui.workspace import Workspace
 
 _DOCKS = (
-    ("Review", "Review", "The objects, a timeline of doubtful frames, click to fix, Propagate."),
+    ("Review", "Review", "Check the ids, fix outlines, and carry a fix through time."),
     ("Curves", "Motion curves", "How each object moves over time."),
     ("Flows", "Reconstructed flows", "The measured flow beside that of the motion models."),
 )
@@ -31,19 +32,20 @@ class ViewsPanel(QWidget):
             "Add the K motion segments from which the objects were made, as a read-only layer.",
             self._add_raw_segments,
         )
+        tip = "Add each object's path, and who descends from whom, as a Tracks layer."
+        self.tracks = Button("Tracks", tip, TracksView.of(workspace).add)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        for column, button in enumerate(docks):
-            layout.addWidget(button, 0, 2 * column, 1, 2)
-        for column, button in enumerate((self.volume, self.raw)):
-            layout.addWidget(button, 1, 3 * column, 1, 3)
+        for index, button in enumerate([*docks, self.tracks, self.volume, self.raw]):
+            layout.addWidget(button, *divmod(index, len(docks)))
         workspace.document_changed.connect(self._update)
         workspace.jobs.busy_changed.connect(self._update)
         self._update()
 
     def _update(self) -> None:
         project = self._workspace.project
+        self.tracks.set_missing(None if project else "Press Segment or Link first.")
         # A running job may be moving the project's file.
         if not self._workspace.jobs.busy:
             has_raw = project and not project.is_closed and project.has_raw_segments

@@ -3,6 +3,7 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QInputDialog
 
+from napari_ltms.gui.napari_private import to_canvas
 from napari_ltms.gui.review.keys import SHORTCUTS
 from napari_ltms.gui.review.object_rows import AREA, CLASS, FIT, FRAMES, ID, NAME
 from napari_ltms.gui.widgets import Button
@@ -53,6 +54,37 @@ def test_without_masks_every_key_says_what_to_do_and_the_dock_fits(workspace, do
     assert review.minimumSizeHint().height() < 600
     assert review.minimumSizeHint().width() < 360
     assert set(review.buttons) <= set(SHORTCUTS)
+
+
+def test_one_key_goes_to_a_doubt_and_one_decides_it(workspace, review, dock, masks, press, qtbot):
+    project, doubts = workspace.project, review.doubts
+    masks[6:, 4:20] *= 3
+    write(project, masks)
+    dock.views.tracks.click()
+    press("y")
+    assert "Next doubt" in workspace.message[0]
+    press("n")
+    assert (doubts.current.objects, workspace.frame, len(doubts.doubts)) == ((1, 3), 5, 3)
+    assert workspace.trails.marked()["frame"].max() == len(masks) - 1
+    press("w")
+    assert project.objects[1].span == range(len(masks))
+    assert set(workspace.viewer.layers["Tracks"].data[:, 0]) == {1, 2}
+    assert doubts.current.kind == "birth"
+    press("y")
+    press("y")
+    assert "No doubts" in workspace.message[0]
+    press("z", modifier=Qt.KeyboardModifier.ControlModifier)
+    assert [doubt.kind for doubt in doubts.doubts] == ["death"]
+
+    workspace.show_frame(7)
+    canvas = workspace.trails.parentWidget()
+    layer = workspace.document.layer
+    (place,) = to_canvas(workspace.viewer, layer, [(44, 34)])
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=QPoint(*place.round().astype(int)))
+    assert workspace.viewer.cursor.position[-2:] == pytest.approx((34, 44), abs=0.2)
+    marked = canvas.grab().toImage()
+    press("t")
+    assert canvas.grab().toImage() != marked
 
 
 def test_keys_reach_only_our_own_layers(workspace, review, masks, press):

@@ -72,7 +72,8 @@ def test_link_gives_another_tools_layer_lasting_ids_and_says_what_is_missing(wor
         dock.link_button.click()
         settle(workspace)
         assert remedy in workspace.message[0]
-    assert np.array_equal(workspace.project.labels, square_masks())
+    (label,) = workspace.project.objects
+    assert np.array_equal(workspace.project.labels, square_masks() * label)
     assert np.array_equal(theirs.data, numbered)
 
 
