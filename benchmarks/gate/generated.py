@@ -34,7 +34,7 @@ def cutouts(seed, count=5, frames=60, size=(360, 640)) -> Footage:
     return zip(scene.frames, scene.labels.astype(np.uint16), strict=True)
 
 
-def look_alikes(seed, count=10, frames=2000, size=(330, 440)) -> Footage:
+def look_alikes(seed, count=10, frames=2000, size=(200, 270)) -> Footage:
     """Identical animals that wander in an arena, and walk over one another."""
     random = np.random.default_rng(seed)
     floor, corner = _floor(size, random), np.array(size[::-1])

@@ -1,8 +1,10 @@
 """What the detectors that work from flow share: a window's graph, and its beliefs as instances."""
 
+from bisect import bisect_left
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from torch import Tensor
 
@@ -14,6 +16,7 @@ from napari_ltms.instances import Instances
 from napari_ltms.motion.grids import build_volume, graph_grid, load_flow, outline
 from napari_ltms.motion.volume import Volume
 from napari_ltms.progress import Job, Progress
+from napari_ltms.video.repeats import is_repeated
 from napari_ltms.video.warp import pixel_grid
 from napari_ltms.video.windows import Window
 
@@ -22,8 +25,11 @@ from napari_ltms.video.windows import Window
 class FlowWindow:
     search: Search
     window: Window
-    images: Image | None
     fields: list[Floats]
+    """The flow of each of the window's frames."""
+    moments: list[int]
+    """The frames without their repeats, which are those of the images and the volume."""
+    images: Image | None
     volume: Volume
 
     @staticmethod
@@ -40,33 +46,52 @@ class FlowWindow:
         if window.closes_shot and window.frames.stop < clip.shape[0]:
             # Flow across a cut means nothing.
             fields[-1] = fields[-2] if len(fields) > 1 else np.zeros_like(fields[0])
-        volume = build_volume(fields, images, graph_grid(clip), search.device, search.region)
-        return cls(search, window, images, fields, volume)
+        # Of frames that show one moment, only the last has flow that leads anywhere.
+        kept = np.flatnonzero(~is_repeated(images, fields))
+        if images is not None and len(kept) < len(images):
+            images = images[kept]
+        moving = [fields[index] for index in kept]
+        volume = build_volume(moving, images, graph_grid(clip), search.device, search.region)
+        return cls(search, window, fields, (kept + window.frames.start).tolist(), images, volume)
+
+    @property
+    def inner(self) -> slice:
+        """The moments that the frames of the core show."""
+        core = self.window.core
+        return slice(bisect_left(self.moments, core[0]), bisect_left(self.moments, core[-1]) + 1)
 
     def instances(self, belief: Tensor, segments: Labels | None = None) -> list[Instances]:
-        """From the probability (T, 1, h, w) of a moving thing, and the core's raw segments."""
-        window, grid = self.window, self.search.clip.grid
-        shown = None if self.images is None else self.images[window.inner]
-        foreground = outline(belief[window.inner], shown, grid)
+        """From the probability (T, 1, h, w) of a moving thing, and the inner raw segments."""
+        grid, inner = self.search.clip.grid, self.inner
+        foreground = outline(belief[inner], None if self.images is None else self.images[inner], grid)
         if self.search.region is not None:
             foreground &= self.search.region
         cameras = affine_cameras(self.volume.camera, grid)
-        points = Trajectories.follow(self.volume, (belief[:, 0] > 0.5).cpu().numpy())
+        beliefs = belief[:, 0].cpu().numpy()
+        points = Trajectories.follow(self.volume, beliefs > 0.5)
         groups, found = group_trajectories(points), []
-        for offset, frame in enumerate(window.core):
-            index = window.frames.index(frame)
-            labels = points.instances(index, groups, foreground[offset])
+        for frame in self.window.core:
+            moment = bisect_left(self.moments, frame)
+            labels = points.instances(moment, groups, foreground[moment - inner.start])
+            is_new = moment > 0 and self.moments[moment - 1] == frame - 1
             found.append(
                 Instances(
                     frame,
                     labels,
-                    np.ones(labels.max(), np.float32),
-                    camera=cameras[max(index - 1, 0)],
-                    flow=self.fields[index],
-                    segments=None if segments is None else segments[offset],
+                    mean_beliefs(labels, beliefs[moment]),
+                    camera=cameras[moment - 1] if is_new else np.eye(2, 3),
+                    flow=self.fields[self.window.frames.index(frame)],
+                    segments=None if segments is None else segments[moment - inner.start],
                 )
             )
         return found
+
+
+def mean_beliefs(labels: Labels, belief: Floats) -> Floats:
+    """Over each instance. The belief may lie on a coarser grid."""
+    inside = labels > 0
+    values = cv2.resize(belief, labels.shape[::-1])[inside]
+    return np.bincount(labels[inside] - 1, values) / np.bincount(labels[inside] - 1)
 
 
 def affine_cameras(camera: Tensor, grid: tuple[int, int]) -> Floats:

@@ -34,9 +34,9 @@ class MotionDetector:
         with FlowWindow.reading_ahead(search, window):
             seen = yield from FlowWindow.load(search, window, progress)
             volume = seen.volume
-            masks = self._segments(volume.forward * (clip.grid[1] / volume.size[1]), window.frames)
+            masks = self._segments(volume.forward * (clip.grid[1] / volume.size[1]), seen.moments)
             if search.settings.raw:
-                segments = _hardened(resize(masks[window.inner], clip.grid))
+                segments = _hardened(resize(masks[seen.inner], clip.grid))
                 return seen.instances(torch.zeros_like(masks[:, :1]), segments)
             yield progress
             evidence = motion_evidence(volume, 1 - masks[:, :1])
@@ -44,7 +44,7 @@ class MotionDetector:
             semantic = yield from self._semantic(volume, seen.images, evidence, progress)
             belief = find_foreground(volume, evidence, semantic)
             yield progress
-            return seen.instances(belief, _hardened(masks[window.inner]))
+            return seen.instances(belief, _hardened(masks[seen.inner]))
 
     def _semantic(
         self, volume: Volume, images: Image | None, evidence: Tensor, progress: Progress

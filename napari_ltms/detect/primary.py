@@ -25,7 +25,7 @@ class GovosDetector:
         with FlowWindow.reading_ahead(search, window):
             seen = yield from FlowWindow.load(search, window, progress)
             if search.masks is not None:
-                masks = (torch.from_numpy(search.masks(frame) > 0) for frame in window.frames)
+                masks = (torch.from_numpy(search.masks(frame) > 0) for frame in seen.moments)
                 small = [resize(mask[None, None].float(), seen.volume.size) for mask in masks]
                 features = torch.cat(small).to(search.device)
             belief = primary_object(seen.volume, features)

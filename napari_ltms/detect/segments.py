@@ -36,7 +36,7 @@ class LinkedSegments:
         """Have the next window continue these masks (K, H, W)."""
         self._earlier[frame] = masks
 
-    def __call__(self, flow: Tensor, frames: range) -> Tensor:
+    def __call__(self, flow: Tensor, frames: Sequence[int]) -> Tensor:
         """Masks (T, K, H, W) of the flow (T, 2, H, W) of these frames."""
         count = 1 if self._one_go else max(round(len(frames) / CHUNK), 1)
         borders = list(pairwise(len(frames) * index // count for index in range(count + 1)))

@@ -60,7 +60,8 @@ def _anonymous_ids(project: Project, frames: range) -> list[int]:
         label
         for label, found in project.objects.items()
         if label not in kept
-        and not (found.name or found.category or found.parent)
+        and found.name == f"Object {label}"
+        and not (found.category or found.parent)
         and found.frames[0] in frames
         and found.frames[-1] in frames
     ]

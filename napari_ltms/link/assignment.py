@@ -51,7 +51,8 @@ def join_runs(paths: Paths, counts: Indices | None, newborn: Mask) -> Joins:
     earlier, later = np.array(list(options)).T
     costs, sightings = np.array(list(options.values())).T
 
-    left, entered = _out_of_view(paths, paths.last), _out_of_view(paths, paths.first)
+    left = np.maximum(_out_of_view(paths, paths.last), paths.leaves[paths.last])
+    entered = np.maximum(_out_of_view(paths, paths.first), paths.leaves[paths.first - 1])
     priors = [IN_THE_OPEN + (OUT_OF_VIEW - IN_THE_OPEN) * share for share in (left, entered)]
     ending, starting = (
         np.where(bound | (counts is not None), CERTAIN * (1 + bound), prior)

@@ -100,7 +100,7 @@ class _Pool:
         regions = moments // span
         goes_on = np.append(np.diff(regions) == 0, False)
         self.spans = np.append(np.diff(moments), 0) * goes_on
-        self.waits = sparse.diags_array([1.0, -1.0 * goes_on[:-1]], offsets=[0, -1])
+        self.waits = sparse.diags_array([np.ones(len(moments)), -1.0 * goes_on[:-1]], offsets=[0, -1])
         self.supply = np.where(np.append(True, ~goes_on[:-1]), counts[regions], 0)
 
 

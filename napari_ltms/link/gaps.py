@@ -39,7 +39,9 @@ class GapFiller:
     def fill(self) -> Iterator[int]:
         """Yields each frame that it works on."""
         frames, shot = self._paths.frames, self._paths.shot
-        for track, sightings in enumerate(self._tracks.sightings[1:], 1):
+        for track, parts in enumerate(self._tracks.sightings[1:], 1):
+            largest_first = parts[np.argsort(-self._paths.areas[parts])]
+            sightings = largest_first[np.unique(frames[largest_first], return_index=True)[1]]
             stretches = np.split(sightings, np.flatnonzero(np.diff(frames[sightings]) > 1) + 1)
             for before, after in pairwise(stretches):
                 yield from self._carry(track, before, 1, frames[after[0]])

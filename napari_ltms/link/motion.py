@@ -72,7 +72,7 @@ class MotionModel:
 
         def covariance(lag: int) -> float:
             within = runs[lag + 1 :] == runs[: -lag - 1]
-            products = (steps[lag:] * steps[: len(steps) - lag]).mean(1)[within]
+            products = (steps[lag:] * steps[: max(len(steps) - lag, 0)]).mean(1)[within]
             # A few imagined steps of one pixel keep a shot with no data workable.
             return float(products.sum() + 5 * 0.95**lag) / (len(products) + 5)
 

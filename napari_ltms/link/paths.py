@@ -17,6 +17,9 @@ from napari_ltms.link.detections import Indices, Table
 from napari_ltms.link.matching import best_matching
 from napari_ltms.link.shot import Shot
 
+EXITS_PER_TURN = 5
+"""With this many entries and exits for each turn at the rim, a turn is more likely one of each."""
+
 
 @dataclass(frozen=True)
 class Paths:
@@ -32,6 +35,8 @@ class Paths:
     clear: Mask
     """Whether it is alone in its detection."""
     path: Indices
+    leaves: Mask
+    """Whether its path was cut here, as one thing left the view just where another came in."""
     first: Indices
     """The first sighting of each run."""
     last: Indices
@@ -73,6 +78,8 @@ def trace_paths(shot: Shot, flow: Flow, contacts: Contacts) -> Paths:
         areas[sighting] /= len(centres)
 
     begins: Mask = np.diff(path, prepend=-1) != 0
+    leaves = _handovers(places, table["at_rim"][rows], begins)
+    begins |= np.roll(leaves, 1)
     ends: Mask = np.roll(begins, -1)
     after_contact: Mask = np.roll(~clear, 1)
     cut: Mask = begins | ~clear | after_contact
@@ -82,7 +89,25 @@ def trace_paths(shot: Shot, flow: Flow, contacts: Contacts) -> Paths:
     in_run: Mask = clear | begins | ends
     before_cut: Mask = np.roll(cut, -1)
     first, last = np.flatnonzero(in_run & cut), np.flatnonzero(in_run & before_cut)
-    return Paths(shot, rows, bodies, places, areas, clear, path, first, last)
+    return Paths(shot, rows, bodies, places, areas, clear, np.cumsum(begins), leaves, first, last)
+
+
+def _handovers(places: Floats, at_rim: Mask, begins: Mask) -> Mask:
+    """Where a path turns back at the rim, in a shot in which most things that get there leave."""
+    starts = np.flatnonzero(at_rim & (begins | ~np.roll(at_rim, 1)))
+    stops = np.flatnonzero(at_rim & np.roll(begins | ~at_rim, -1))
+    turns, crossings = [], 0
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        if begins[start] or begins[(stop + 1) % len(begins)]:
+            crossings += 1
+            continue
+        before, after = max(start - 2, 0), min(stop + 2, len(places) - 1)
+        if (places[start] - places[before]) @ (places[after] - places[stop]) < 0:
+            outward = places[start : stop + 1] @ (places[start] - places[before])
+            turns.append(start + int(outward.argmax()))
+    leaves = np.zeros(len(begins), bool)
+    leaves[turns] = crossings > EXITS_PER_TURN * len(turns)
+    return leaves
 
 
 def _chains(following: dict[int, int], count: int) -> tuple[Indices, Indices]:

@@ -37,6 +37,13 @@ def test_objects_with_the_brightness_of_their_ground_are_found_in_grey_video(tmp
     assert_objects(segmented(tmp_path, grey), truth, least=0.5)
 
 
+@pytest.mark.parametrize("repeats", [(2,), (1, 1, 1, 2), (5,)], ids=["twice", "24 to 30", "5 times"])
+def test_frames_that_repeat_get_the_same_objects(tmp_path, passing, repeats):
+    video, truth = (part[:20].repeat(np.resize(repeats, 20), axis=0) for part in passing)
+    noisy = video + np.random.default_rng(0).integers(0, 2, video.shape, np.uint8) * (video < 255)
+    assert_objects(segmented(tmp_path, noisy), truth)
+
+
 def test_govos_finds_the_primary_object(tmp_path):
     video, truth = stage([line((50, 45), (120, 50), 20)], pan=1, radius=18)
     assert_objects(segmented(tmp_path, video, method="govos"), truth, least=0.6)
