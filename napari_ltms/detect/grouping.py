@@ -132,7 +132,8 @@ class _Pieces:
         frames: Floats = both.sum(1)
         relative: Floats = own[..., :2] / own[..., 2:].clip(1)
         relative = (relative - theirs[..., :2] / theirs[..., 2:].clip(1)) * both[..., None]
-        travel: Floats = np.linalg.norm(np.ptp(np.cumsum(relative, 1), axis=1), axis=1)
+        # A limb swings back, so only the net motion counts.
+        travel: Floats = np.linalg.norm(relative.sum(1), axis=1)
         # The ends of a thing that comes closer also move apart, but it does not tear.
         travel = np.minimum(travel, frames * stretch / life)
         sizes = [(sums[..., 2] * both).sum(1) / frames.clip(1) for sums in (own, theirs)]

@@ -47,8 +47,9 @@ def count_individuals(
     edges = np.concatenate([shot.edges, _blinks(shot)])
     table, size = shot.detections, len(shot.durations)
     sight = np.where(evidence > 0, evidence * table["apart"], evidence)
-    reward = shot.totals(sight)
     relative_area = table["area"] / _usual_area(shot, sight, counts)
+    # Of the fragments of one thing, the largest should hold it.
+    reward = shot.totals(np.minimum(sight, sight * (0.5 + relative_area)))
     room = shot.totals(relative_area) / shot.durations
     # Things that touch overlap: one more fits where the area has grown by 0.6 of a usual one.
     spare = np.zeros(size) if divisions else (room - 0.8) / 0.8

@@ -66,7 +66,8 @@ class GapFiller:
         last, recent = paths.frames[approach[-1]], paths.areas[approach[-FADING_FRAMES:]]
         whole = np.flatnonzero(recent >= WHOLE * recent.max())[-1]
         approach = approach[: len(approach) - len(recent) + whole + 1][-STEPS - 1 :]
-        if last + step == stop or not paths.clear[approach[-1]]:
+        has_left = resting and paths.detections(approach)["at_rim"][-1]
+        if last + step == stop or has_left or not paths.clear[approach[-1]]:
             return
         start, row = int(paths.frames[approach[-1]]), paths.rows[approach[-1]]
         images = self._footage.read(range(start, stop, step))

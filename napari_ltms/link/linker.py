@@ -126,14 +126,14 @@ class Linker:
 
 
 def _give_parts(pixels: Pixels, numbers: Labels, parts: Indices, reach: float) -> None:
-    """Give each of these instances the track that lies nearest, within `reach` of its size."""
+    """Give each of these instances the track that lies nearest, within `reach` of their size."""
     tracked = np.flatnonzero(numbers)
-    sizes = np.sqrt(np.bincount(numbers))
+    areas = np.bincount(numbers)
     tracked = tracked[:: len(tracked) // 2000 + 1]
     tree = KDTree(np.column_stack([pixels.x[tracked], pixels.y[tracked]]), balanced_tree=False)
-    for part in parts:
-        points = pixels.points(part)
+    for points, part in sorted(((pixels.points(p), p) for p in parts), key=lambda p: -len(p[0])):
         distances, nearest = tree.query(points[:: len(points) // 50 + 1])
         host = numbers[tracked[nearest[distances.argmin()]]]
-        if distances.min() < reach * sizes[host]:
+        if distances.min() < reach * np.sqrt(areas[host] + len(points)):
             numbers[pixels.owner == part] = host
+            areas[host] += len(points)
