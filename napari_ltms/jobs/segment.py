@@ -5,6 +5,7 @@ from itertools import batched, chain
 
 import numpy as np
 
+from napari_ltms.detect.background.resolution import suited_resolution
 from napari_ltms.detect.contract import Search
 from napari_ltms.detect.stored import stored_instances
 from napari_ltms.devices import choose_device
@@ -21,7 +22,7 @@ from napari_ltms.progress import Job, Progress
 from napari_ltms.project.draft import Draft
 from napari_ltms.project.merge import Scope, merge
 from napari_ltms.project.project import Project
-from napari_ltms.settings import SegmentSettings, frame_range
+from napari_ltms.settings import FlowSettings, SegmentSettings, frame_range
 from napari_ltms.video.clip import Clip
 from napari_ltms.video.windows import LONGEST_CORE, cuts_in
 
@@ -64,11 +65,14 @@ def run_stages(
         sam = yield from load_sam(clip, settings.models, settings.device)
         if search:
             dino = Dino((yield from fetch_model(settings.models.features)), device)
-    tracker = Tracker(project, draft, Footage.of(clip), settings, state, checkpoint)
+    working = clip
+    if search and settings.method != "govos" and not settings.raw:
+        working = yield from _on_suited_grid(clip, frames)
+    tracker = Tracker(project, draft, Footage.of(working), settings, state, checkpoint)
     if search:
         region = tracker.regions > 0 if settings.roi else None
         masks, segments = draft.previous if from_masks else None, project.raw_segments.__getitem__
-        asked = Search(clip, settings, device, region, dino, masks, segments)
+        asked = Search(working, settings, device, region, dino, masks, segments)
         found = detect_windows(asked, range(state.next_frame, frames.stop), STAGE, frames)
         yield Progress(STAGE, state.next_frame - start, len(frames), range(start, state.next_frame))
         if settings.raw:
@@ -79,6 +83,14 @@ def run_stages(
     if sam is not None:
         rough, first = project.labels.__getitem__, state.next_to_refine
         yield from refine_masks(project, draft, clip, sam, tracker.scope, rough, first, checkpoint)
+
+
+def _on_suited_grid(clip: Clip, frames: range) -> Job[Clip]:
+    """Finer for tiny subjects, unless the user chose a resolution."""
+    if clip.settings.resolution != FlowSettings().resolution:
+        return clip
+    resolution = yield from suited_resolution(clip, frames)
+    return clip if resolution == clip.settings.resolution else clip.at_resolution(resolution)
 
 
 def _replay(project: Project, search: Search, frames: range) -> Iterator[Detected]:
