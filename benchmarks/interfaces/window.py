@@ -12,7 +12,7 @@ from benchmarks.interfaces import CLICKS
 from benchmarks.window import seconds_until
 from napari_ltms.gui.readers import open_path
 from napari_ltms.gui.workspace import Workspace
-from napari_ltms.jobs.exchange.export import FORMATS
+from napari_ltms.jobs.exchange.formats import FORMATS
 from tests.gui.driving import drag, settle
 
 PATIENCE_S = 600

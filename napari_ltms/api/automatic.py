@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, opened
 from napari_ltms.api.building import building
+from napari_ltms.errors import LtmsError
 from napari_ltms.io.files import PathLike
+from napari_ltms.io.masks.request import ImportKeywords, ImportOptions
 from napari_ltms.jobs.exchange.import_masks import import_masks, is_imported
 from napari_ltms.progress import Job, finish
 from napari_ltms.project.project import Project
@@ -81,8 +84,15 @@ def propagate(
     *,
     source: Footage | None = None,
     on_progress: OnProgress = None,
+    **options: Unpack[ImportKeywords],
 ) -> None:
-    """Spread the project's keyframes through time, after importing those in `keyframes`."""
+    """Spread the project's keyframes through time, after importing those in `keyframes`.
+
+    `options` are those of `import_masks`.
+    """
+    reading = ImportOptions(**options)
+    if keyframes is None and reading != ImportOptions():
+        raise LtmsError("The options for reading masks need masks to read (--keyframes).")
     settings = settings or PropagateSettings()
     choose_device(settings.device)
     with opened(project) as target:
@@ -90,8 +100,8 @@ def propagate(
         frame_range(settings.frames, clip.shape[0])
         steps = len(target.history)
         # Importing them again would drop the checkpoint of an interrupted run.
-        if keyframes is not None and not is_imported(target, keyframes):
-            finish(import_masks(target, keyframes), on_progress)
+        if keyframes is not None and not is_imported(target, keyframes, reading):
+            finish(import_masks(target, keyframes, reading), on_progress)
         try:
             run_resumably(propagate_job(target, clip, settings), on_progress)
         except Exception:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from numpy.typing import NDArray
 
@@ -11,12 +11,14 @@ from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, ope
 from napari_ltms.api.building import building
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
-from napari_ltms.io.masks.request import EmptyFrames, ImportOptions, Values
+from napari_ltms.io.masks.request import EmptyFrames, ImportKeywords, ImportOptions, Values
 from napari_ltms.jobs.exchange import export as exporting
 from napari_ltms.jobs.exchange import import_masks as importing
-from napari_ltms.jobs.exchange.choices import Format, Protocol
+from napari_ltms.jobs.exchange.choices import Compared, Format, Protocol
 from napari_ltms.jobs.exchange.export_many import export_many
+from napari_ltms.jobs.exchange.formats import ExportOptions
 from napari_ltms.jobs.exchange.import_labels import import_labels
+from napari_ltms.jobs.exchange.sources import Member
 from napari_ltms.measure.analysis import DEFAULT_SPACING
 from napari_ltms.progress import finish
 from napari_ltms.project import opening
@@ -34,6 +36,11 @@ def export(
     *,
     renumber: bool = False,
     spacing: int = DEFAULT_SPACING,
+    every: int = 1,
+    confirmed: bool = False,
+    images: bool = False,
+    polygons: bool = False,
+    val: float | None = None,
     overwrite: bool = False,
     source: Footage | None = None,
     on_progress: OnProgress = None,
@@ -41,12 +48,23 @@ def export(
     """Write masks, a table, the flow or an overlay video. The export is complete or absent.
 
     A list of projects gives a folder with an entry for each, or one table with a `video` column.
+    `yolo`, and `coco` with `images`, give one training set, of one frame in `every`; `val` is the
+    share of the videos that it keeps for validation.
     """
-    options = exporting.ExportOptions(renumber=renumber, spacing=spacing)
+    options = ExportOptions(
+        renumber=renumber,
+        spacing=spacing,
+        every=every,
+        confirmed=confirmed,
+        images=images,
+        polygons=polygons,
+        val=val,
+    )
     if not isinstance(project, Project | str | os.PathLike):
         if source is not None:
             raise LtmsError("`source` is the video of one project, not of a list.")
-        return finish(export_many(project, format, path, overwrite, options), on_progress)
+        members = map(Member, project)
+        return finish(export_many(members, format, path, overwrite, options), on_progress)
     with opened(project, to_read=True) as target:
         clip = None if source is None else clip_of(target, source)
         job = exporting.export(target, format, path, clip, overwrite, options)
@@ -107,10 +125,17 @@ def evaluate(
     truth: Project | PathLike,
     protocol: Protocol = "automatic",
     *,
+    options_for: Compared = "truth",
     on_progress: OnProgress = None,
+    **options: Unpack[ImportKeywords],
 ) -> Evaluation:
-    """J and F of a project or of masks against the truth, for one sequence or a folder of them."""
-    return finish(evaluate_job(saved_path(predicted), saved_path(truth), protocol), on_progress)
+    """J and F of a project or of masks against the truth, for one sequence or a folder of them.
+
+    `options` are those of `import_masks`, for reading the masks that `options_for` names.
+    """
+    paths = saved_path(predicted), saved_path(truth)
+    job = evaluate_job(*paths, protocol, ImportOptions(**options), options_for)
+    return finish(job, on_progress)
 
 
 def saved_path(masks: Project | PathLike) -> PathLike:

@@ -211,6 +211,12 @@ def propagate(
     frames: options.Frames = None,
     device: options.Device = SEGMENT.device,
     sam: options.Sam = MODELS.sam,
+    names: options.Names = None,
+    first_frame: options.FirstFrame = None,
+    frame_step: options.FrameStep = 1,
+    values: options.Values = "auto",
+    background: options.Background = None,
+    empty_frames: options.EmptyFrames = "auto",
 ) -> None:
     """Spread corrected frames through the video."""
     settings = PropagateSettings(
@@ -221,5 +227,16 @@ def propagate(
         models=ModelSettings(sam=sam),
     )
     with progress_bar() as show:
-        ltms.propagate(project, keyframes, settings, on_progress=show)
+        ltms.propagate(
+            project,
+            keyframes,
+            settings,
+            names=names,
+            first_frame=first_frame,
+            frame_step=frame_step,
+            values=values,
+            background=background,
+            empty_frames=empty_frames,
+            on_progress=show,
+        )
     report(project)

@@ -10,8 +10,7 @@ from typer import Argument, BadParameter, Option
 import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import count, progress_bar
-from napari_ltms.io.masks.request import EmptyFrames, Values
-from napari_ltms.jobs.exchange.choices import Format, Protocol
+from napari_ltms.jobs.exchange.choices import Compared, Format, Protocol
 lazy from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
 lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
 
@@ -24,9 +23,19 @@ def export(
     format: Annotated[Format, Option("--format", "-f")] = "davis",
     renumber: Annotated[bool, Option("--renumber", help="Give objects ids from 1 up.")] = False,
     spacing: Annotated[int, Option(help="Frames between the tables' control points.")] = 3,
+    every: Annotated[int, Option(metavar="N", help="yolo, coco: one frame in N.")] = 1,
+    confirmed: Annotated[
+        bool, Option("--confirmed", help="yolo, coco: only the confirmed frames.")
+    ] = False,
+    images: Annotated[bool, Option("--images", help="coco: a folder, with the frames.")] = False,
+    polygons: Annotated[bool, Option("--polygons", help="coco: polygons, not RLE.")] = False,
+    val: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Of the videos, for validation. yolo: 0.2; coco: none."),
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write masks, tables, flow or an overlay video.
+    """Write masks, a training set, tables, flow or an overlay video.
 
     Several projects give a folder with an entry for each, or one table with a video column.
     """
@@ -37,6 +46,11 @@ def export(
             output,
             renumber=renumber,
             spacing=spacing,
+            every=every,
+            confirmed=confirmed,
+            images=images,
+            polygons=polygons,
+            val=val,
             overwrite=overwrite,
             on_progress=show,
         )
@@ -49,21 +63,12 @@ def import_masks(
     ],
     masks: Annotated[Path, Argument(metavar="MASKS", help="A file, a folder or a zip file.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The new project.")] = None,
-    names: Annotated[
-        str | None,
-        Option(metavar="PATTERN", help="How the masks are named, such as '{frame}_{object}'."),
-    ] = None,
-    first_frame: Annotated[
-        int | None, Option(help="The number that the masks give to the video's first frame.")
-    ] = None,
-    frame_step: Annotated[int, Option(help="Frames from one mask's number to the next.")] = 1,
-    values: Annotated[Values, Option(help="What the values in the images mean.")] = "auto",
-    background: Annotated[
-        str | None, Option(metavar="COLOUR", help="Such as white, '#440154' or a grey value.")
-    ] = None,
-    empty_frames: Annotated[
-        EmptyFrames, Option(help="Leave the frames whose masks are empty, or clear them.")
-    ] = "auto",
+    names: options.Names = None,
+    first_frame: options.FirstFrame = None,
+    frame_step: options.FrameStep = 1,
+    values: options.Values = "auto",
+    background: options.Background = None,
+    empty_frames: options.EmptyFrames = "auto",
     flow: options.Flow = None,
     channel: options.Channel = None,
     plane: options.Plane = None,
@@ -111,10 +116,31 @@ def evaluate(
         ),
     ] = "automatic",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")] = False,
+    names: options.Names = None,
+    first_frame: options.FirstFrame = None,
+    frame_step: options.FrameStep = 1,
+    values: options.Values = "auto",
+    background: options.Background = None,
+    empty_frames: options.EmptyFrames = "auto",
+    options_for: Annotated[
+        Compared, Option(help="Which masks the six options above read.")
+    ] = "truth",
 ) -> None:
     """Score masks against the truth: J, F, recall and decay."""
     with progress_bar() as show:
-        result = ltms.evaluate(predicted, truth, protocol, on_progress=show)
+        result = ltms.evaluate(
+            predicted,
+            truth,
+            protocol,
+            names=names,
+            first_frame=first_frame,
+            frame_step=frame_step,
+            values=values,
+            background=background,
+            empty_frames=empty_frames,
+            options_for=options_for,
+            on_progress=show,
+        )
     if as_json:
         sequences = {name: asdict(score) for name, score in result.sequences.items()}
         document = {"protocol": protocol, "mean": asdict(result.mean), "sequences": sequences}

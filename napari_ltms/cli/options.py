@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from napari_ltms import settings
+from napari_ltms.io.masks import request
 from napari_ltms.settings import FlowSettings, ModelSettings, Polygon, SegmentSettings
 
 SEGMENT = SegmentSettings()
@@ -74,6 +75,22 @@ Series = Annotated[
 FileOrder = Annotated[
     settings.Order | None,
     Option(help="The order of a folder's files, where their names do not settle it."),
+]
+Names = Annotated[
+    str | None,
+    Option(metavar="PATTERN", help="How the masks are named, such as '{frame}_{object}'."),
+]
+FirstFrame = Annotated[
+    int | None, Option(help="The number that the masks give to the video's first frame.")
+]
+FrameStep = Annotated[int, Option(help="Frames from one mask's number to the next.")]
+Values = Annotated[request.Values, Option(help="What the values in the masks' images mean.")]
+Background = Annotated[
+    str | None, Option(metavar="COLOUR", help="Of the masks: white, '#440154' or a grey value.")
+]
+EmptyFrames = Annotated[
+    request.EmptyFrames,
+    Option(help="Skip the frames whose masks are empty, or take them as clear."),
 ]
 
 

@@ -77,7 +77,9 @@ def ask_save_path(
     return path if not path.exists() or confirm(parent, f"{path} exists. Replace it?") else None
 
 
-def offer_paths(button: MenuButton, title: str, use: Callable[[Path], object]) -> None:
+def offer_paths(
+    button: MenuButton, title: str, use: Callable[[Path], object], how: str = ""
+) -> None:
     """Add the choice of a file and that of a folder: no one dialog takes both."""
 
     def ask(folder: bool) -> None:
@@ -90,5 +92,5 @@ def offer_paths(button: MenuButton, title: str, use: Callable[[Path], object]) -
             update_open_history(name)
             use(Path(name))
 
-    button.add("File…", partial(ask, folder=False))
-    button.add("Folder…", partial(ask, folder=True))
+    button.add(f"File{how}…", partial(ask, folder=False))
+    button.add(f"Folder{how}…", partial(ask, folder=True))

@@ -11,7 +11,8 @@ from qtpy.QtCore import QThread
 from napari_ltms.gui.dialogs import wait_for
 from napari_ltms.gui.layers.masks import ProjectFrames
 from napari_ltms.gui.napari_private import main_window
-from napari_ltms.jobs.exchange.export import export, export_labels, output_path
+from napari_ltms.jobs.exchange.export import export, export_labels
+from napari_ltms.jobs.exchange.formats import output_path
 from napari_ltms.progress import finish
 
 

@@ -1,6 +1,5 @@
 """A video with its masks drawn on it."""
 
-import colorsys
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -11,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_ltms.io.masks.model import Labels, Masks
+from napari_ltms.io.masks.outlines import crop
+from napari_ltms.io.masks.rle import Region, encode_regions
+from napari_ltms.io.palette import object_colours
 from napari_ltms.io.video import Video
 
 OPACITY = 0.4
@@ -19,13 +21,9 @@ TICK = Fraction(1, 90_000)
 LONGEST_INTERVAL = 1.0
 """Seconds. A time-lapse that is slower than this plays at `PLAIN_RATE` instead."""
 PLAIN_RATE = 10
-GOLDEN_TURN = 0.618034
-"""Of the colour wheel from one id to the next, which keeps near ids far apart."""
-
-
-def colour_table(largest: int) -> NDArray[np.uint8]:
-    hues = (label * GOLDEN_TURN % 1 for label in range(largest + 1))
-    return (np.array([colorsys.hsv_to_rgb(hue, 0.9, 1) for hue in hues]) * 255).astype(np.uint8)
+TRAIL = 30
+"""Frames."""
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw(image: NDArray[np.uint8], labels: Labels, colours: NDArray[np.uint8]) -> None:
@@ -40,13 +38,57 @@ def draw(image: NDArray[np.uint8], labels: Labels, colours: NDArray[np.uint8]) -
     cv2.copyTo(tinted, (ids != 0).view(np.uint8), part)
 
 
-def write_overlay(video: Video, masks: Masks, path: Path) -> Iterator[None]:
+class Trails:
+    """Each object's id, and the path of its centre, frame after frame. A gap ends a trail."""
+
+    def __init__(self, colours: NDArray[np.uint8], height: int) -> None:
+        self._colours = colours
+        self._paths: dict[int, list[tuple[int, int]]] = {}
+        self._stroke = max(round(height / 480), 1)
+        self._letter_height = max(height // 32, 10)
+
+    def draw(self, image: NDArray[np.uint8], labels: Labels) -> None:
+        regions = list(encode_regions(labels))
+        self._paths = {
+            one.label: [*self._paths.get(one.label, [])[-TRAIL:], centre_of(labels, one)]
+            for one in regions
+        }
+        for label, path in self._paths.items():
+            colour = self._colours[label].tolist()
+            cv2.polylines(image, [np.array(path)], False, colour, self._stroke, cv2.LINE_AA)
+        for region in regions:
+            self._write_id(image, region)
+
+    def _write_id(self, image: NDArray[np.uint8], region: Region) -> None:
+        """On a tag above the object, so that it hides no small one."""
+        text, margin = str(region.label), self._stroke
+        scale = cv2.getFontScaleFromHeight(FONT, self._letter_height, margin)
+        (width, height), _ = cv2.getTextSize(text, FONT, scale, margin)
+        left, top, box_width, _ = region.box
+        x = max(min(round(left + (box_width - width) / 2), image.shape[1] - width - margin), margin)
+        y = max(round(top) - 3 * margin, height + margin)
+        corners = (x - margin, y - height - margin), (x + width + margin, y + margin)
+        cv2.rectangle(image, *corners, (0, 0, 0), cv2.FILLED)
+        colour = self._colours[region.label].tolist()
+        cv2.putText(image, text, (x, y), FONT, scale, colour, margin, cv2.LINE_AA)
+
+
+def centre_of(labels: Labels, region: Region) -> tuple[int, int]:
+    mask, (x, y) = crop(labels, region)
+    moments = cv2.moments(mask.view(np.uint8))
+    return x + round(moments["m10"] / region.area), y + round(moments["m01"] / region.area)
+
+
+def write_overlay(
+    video: Video, masks: Masks, path: Path, colours: NDArray[np.uint8] | None = None
+) -> Iterator[None]:
     """H.264 in MP4, each frame at its true time."""
     length, height, width = masks.labels.shape
     times, interval = masks.times, masks.interval
     if times is None or interval is None or interval > LONGEST_INTERVAL:
         times, interval = np.arange(length) / PLAIN_RATE, 1 / PLAIN_RATE
-    colours = colour_table(max(masks.objects, default=0))
+    colours = object_colours() if colours is None else colours
+    trails = Trails(colours, height)
     with av.open(path, "w", format="mp4") as container:
         rate = Fraction(1 / interval).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
@@ -62,7 +104,8 @@ def write_overlay(video: Video, masks: Masks, path: Path) -> Iterator[None]:
         stream.codec_context.thread_type = "AUTO"
         tick = -1
         for index, image in enumerate(video.frames_8bit(0, length)):
-            draw(image, masks.frame(index), colours)
+            draw(image, labels := masks.frame(index), colours)
+            trails.draw(image, labels)
             even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
             picture = av.VideoFrame.from_ndarray(np.asarray(even, np.uint8), "rgb24")
             tick = max(round(times[index] / TICK), tick + 1)

@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
+import napari_ltms as ltms
 from bootstrap import READERS_FOLDER, program
 from tests.io.test_masks import LABELS, OBJECTS, write
+from tests.jobs.exchange.test_training_sets import CLASSES, RINGED, make_projects
 
 
 def read_independently(name, *paths):
@@ -41,3 +44,28 @@ def test_ome_zarr_reads_the_labels(tmp_path):
     (found,) = read_independently("ome-zarr", write("ome-zarr", tmp_path))
     assert np.array_equal(found["labels"], LABELS)
     assert found["scale"] == [0.5, 0.25, 0.25]
+
+
+def test_supervision_reads_yolo_and_datumaro_reads_coco(tmp_path):
+    projects = make_projects(tmp_path)
+    expected = [
+        (f"{video}_frame{frame:06d}", CLASSES[video].get(label, "object"), RINGED[frame] == label)
+        for video in CLASSES
+        for frame in (0, 4)
+        for label in np.unique(RINGED[frame])[1:]
+    ]
+    for name in ("yolo", "coco"):
+        out = ltms.export(projects, name, tmp_path / name, every=4, images=True, val=0.5)
+        (found,) = read_independently(name, out)
+        found.sort(key=lambda one: (one["image"], np.argmax(one["mask"])))
+        assert len({(one["image"][0], one["subset"]) for one in found}) == 2
+        for one, (image, category, mask) in zip(found, expected, strict=True):
+            assert (one["image"], one["class"]) == (image, category)
+            theirs = np.array(one["mask"], bool)
+            if name == "coco":
+                assert np.array_equal(theirs, mask)
+                assert one["size"] == list(mask.shape)
+            else:
+                # Supervision rounds the corners, and fills the pixels that the outline touches.
+                assert (theirs & mask).sum() > 0.9 * mask.sum()
+                assert not (theirs & ~binary_dilation(mask, np.ones((3, 3)))).any()

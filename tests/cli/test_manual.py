@@ -11,7 +11,8 @@ import typer
 
 import napari_ltms as ltms
 from napari_ltms.cli.main import app, run
-from napari_ltms.jobs.exchange.export import FORMATS, export_labels
+from napari_ltms.jobs.exchange.export import export_labels
+from napari_ltms.jobs.exchange.formats import FORMATS
 from napari_ltms.progress import finish
 from tests.footage import moving_frames, moving_labels, write_movie
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from napari_ltms.errors import FileError
 from napari_ltms.io.flow import open_flow
 from napari_ltms.io.masks.registry import open_masks
+from napari_ltms.io.masks.request import Request
 from napari_ltms.io.video import open_video
 from tests.footage import moving_frames, write_movie
 from tests.io.test_flow import FLOW, write_flo, write_kitti, write_pfm
@@ -34,7 +35,7 @@ def read_frames(frames):
 
 def read_masks(path):
     stored = open_masks(path)
-    for index in range(len(stored.frames_in(len(LABELS)))):
+    for index in range(len(stored.places(Request(len(LABELS))))):
         assert stored.read(index).dtype == np.uint16
 
 

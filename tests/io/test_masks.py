@@ -16,6 +16,7 @@ from napari_ltms.errors import FileError
 from napari_ltms.io.limits import Unusable
 from napari_ltms.io.masks.colours import voc_palette
 from napari_ltms.io.masks.model import Description, Masks, StoredMasks, numbered_names
+from napari_ltms.io.masks.placed import placed
 from napari_ltms.io.masks.registry import MASK_FORMATS, open_masks
 from napari_ltms.io.masks.request import Request
 from napari_ltms.io.masks.rle import Canvas, encode_regions
@@ -33,6 +34,11 @@ MASKS = Masks(
 )
 
 
+def frames_in(stored, length, names=None):
+    places = stored.places(Request(length, frame_names=names))
+    return [places[index].frame for index in range(len(stored))]
+
+
 def write(name, folder, masks=MASKS):
     path = folder / f"out{MASK_FORMATS[name].suffix}"
     assert len(list(MASK_FORMATS[name].write(masks, path))) == len(masks.labels)
@@ -41,7 +47,7 @@ def write(name, folder, masks=MASKS):
 
 def read(path, shape=LABELS.shape):
     stored, labels = open_masks(path, Request(shape[0])), np.zeros(shape, np.uint16)
-    for index, frame in enumerate(stored.frames_in(shape[0])):
+    for index, frame in enumerate(frames_in(stored, shape[0])):
         labels[frame] = stored.read(index)
     return labels
 
@@ -216,7 +222,7 @@ NAMES = [f"img_{number:03d}_c1" for number in range(1, 11)]
     ],
 )
 def test_masks_land_on_their_frames(keys, names, frames):
-    assert StoredMasks(Path(), keys, None).frames_in(10, names) == frames
+    assert frames_in(StoredMasks(Path(), keys, None), 10, names) == frames
 
 
 @pytest.mark.parametrize(
@@ -224,7 +230,7 @@ def test_masks_land_on_their_frames(keys, names, frames):
 )
 def test_masks_that_match_no_frame_are_refused(keys):
     with pytest.raises(FileError):
-        StoredMasks(Path(), keys, None).frames_in(10, None)
+        placed(StoredMasks(Path(), keys, None), Request(10))
 
 
 def test_real_masks(real_data):

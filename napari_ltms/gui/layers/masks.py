@@ -1,7 +1,6 @@
 """A Labels layer whose pixels and history are a project's."""
 
 from collections.abc import Callable, Iterator
-from colorsys import hsv_to_rgb
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -19,6 +18,7 @@ from napari_ltms.gui.layers.lazy import PlacedFrames
 from napari_ltms.gui.layers.placement import Placement
 from napari_ltms.gui.napari_private import HookedLabels, layer_controls, slice_with_care
 from napari_ltms.gui.waiting import patiently
+from napari_ltms.io.palette import colour_cycle
 from napari_ltms.project.project import Project
 from napari_ltms.project.store import Change
 from napari_ltms.video.clip import Clip
@@ -26,9 +26,6 @@ from napari_ltms.video.clip import Clip
 _UNPAINTED = -1
 _BRUSH_WAIT_S = 0.5
 """A stroke under way cannot wait behind a notice, as other edits do."""
-_COLOUR_COUNT = 50
-_HUE_STEP = 0.382
-"""The golden section of the hue circle, which keeps the colours of nearby ids apart."""
 _OUTLINE_PX = 2
 _FILLED_OPACITY = 0.5
 
@@ -39,8 +36,7 @@ def show_outlines(layer: Labels, outlines: bool) -> None:
 
 def _bright_colours() -> CyclicLabelColormap:
     """napari's own start with a dark brown, which is lost on footage and as a curve."""
-    hues = (0.51 - np.arange(_COLOUR_COUNT) * _HUE_STEP) % 1
-    colours = [(*hsv_to_rgb(hue, 0.8, 0.9), 1) for hue in hues]
+    colours = [(*colour, 1) for colour in colour_cycle()]
     return CyclicLabelColormap(colors=[(0, 0, 0, 0), *colours])
 
 

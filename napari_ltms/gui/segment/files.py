@@ -4,21 +4,32 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
+from napari_ltms.errors import FileError
 from napari_ltms.gui.dialogs import ask_save_path, offer_paths, suggested_path
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.layers.foreign import layer_frames
 from napari_ltms.gui.projects import relink_document
+from napari_ltms.gui.segment.export_dialog import ExportDialog
+from napari_ltms.gui.segment.import_dialog import ImportDialog
 from napari_ltms.gui.segment.recovery import RecoveryButton
 from napari_ltms.gui.widgets import Button, Choice, MenuButton, Text, counted, lay_out, row
 from napari_ltms.gui.workspace import Workspace
 from napari_ltms.io.masks.registry import MASK_FORMATS
-from napari_ltms.jobs.exchange.export import FORMATS, export, export_labels
+from napari_ltms.io.masks.request import ImportOptions, names_an_option
+from napari_ltms.jobs.exchange.export import export, export_labels
+from napari_ltms.jobs.exchange.export_many import export_many
+from napari_ltms.jobs.exchange.formats import FORMATS, ExportFormat, ExportOptions
 from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.jobs.exchange.import_masks import import_masks
+from napari_ltms.jobs.exchange.sources import Member, by_name
+from napari_ltms.jobs.exchange.tables import TABLES
 from napari_ltms.measure.analysis import Analysis
 from napari_ltms.progress import Job
+from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
 
 _NO_MASKS = "There are no masks yet. Press Segment, or import some."
@@ -38,8 +49,14 @@ class FilesPanel(QWidget):
         self.export_button = Button(
             "Export…", "Write masks or tables for other tools.", self._ask_export
         )
+        self.many_button = Button(
+            "Training set, or several projects…",
+            "Images and outlines for YOLO or COCO, or any export of many projects at once.",
+            self.ask_export_many,
+        )
         self.import_button = MenuButton("Import masks", "Correct or inspect masks from elsewhere.")
         offer_paths(self.import_button, "Import masks", self.import_file)
+        offer_paths(self.import_button, "Import masks", self.ask_import_options, ", with options")
         self.import_button.add("The selected Labels layer", self.import_layer)
         self.import_button.add("None: start with empty masks", self._start_empty)
         self.relink_button = MenuButton("Find the moved video", "Only the same video is accepted.")
@@ -48,7 +65,9 @@ class FilesPanel(QWidget):
         exporting = row(self.format, self.export_button)
         exporting.layout().setStretch(0, 1)
         saving = row(self.save_button, self.import_button)
-        lay_out(self, self.state, self.relink_button, saving, exporting, self.recovery)
+        lay_out(
+            self, self.state, self.relink_button, saving, exporting, self.many_button, self.recovery
+        )
         for signal in (
             workspace.document_changed,
             workspace.save_state_changed,
@@ -72,22 +91,59 @@ class FilesPanel(QWidget):
         assert document
         work: Callable[[], Job[Path]]
         if document.project:
-            work = partial(export, document.project, name, path, document.clip, overwrite=True)
+            options = ExportOptions(colours=document.colours)
+            work = partial(export, document.project, name, path, document.clip, True, options)
         elif name in MASK_FORMATS:
             labels = layer_frames(document.layer, self._workspace.viewer.dims.point)
             work = partial(export_labels, labels, name, path, overwrite=True)
         elif document.clip:
-            work = partial(_export_analysed, document.analysis(), name, path)
+            work = partial(_export_analysed, document.analysis(), name, path, document.colours)
         else:
             self._workspace.warn("Open the video that these masks belong to first.")
             return
+        self._run_export(work)
+
+    def ask_export_many(self) -> None:
+        documents = self._workspace.documents
+        members = [Member(one.project, one.clip) for one in documents if one.project]
+        ExportDialog(self, by_name(members) if members else {}, self._export_many).open()
+
+    def _export_many(self, dialog: ExportDialog) -> bool:
+        entry, options = dialog.format.value, dialog.options
+        suffix = entry.suffix if entry.name in TABLES else ""
+        if path := self._ask_export_path(entry, suffix):
+            self._run_export(partial(export_many, dialog.members, entry.name, path, True, options))
+        return path is not None
+
+    def _run_export(self, work: Callable[[], Job[Path]]) -> None:
         self._workspace.run("Export", work, lambda path: self._workspace.say(f"Exported {path}"))
 
-    def import_file(self, path: Path) -> None:
+    def import_file(self, path: Path, options: ImportOptions | None = None) -> None:
+        def work(project: Project) -> Job[list[int] | Exception]:
+            try:
+                return (yield from import_masks(project, path, options))
+            except FileError as error:
+                if names_an_option(error):
+                    return error
+                raise
+
+        def finish(result: list[int] | Exception) -> None:
+            if isinstance(result, Exception):
+                self._workspace.show_error(result)
+                self.ask_import_options(path, options, str(result))
+            else:
+                self._imported(result)
+
         with self._workspace.errors_shown():
             project = self._ensure_project().project
             assert project
-            self._workspace.run("Import", partial(import_masks, project, path), self._imported)
+            self._workspace.run("Import", partial(work, project), finish)
+
+    def ask_import_options(
+        self, path: Path, tried: ImportOptions | None = None, problem: str = ""
+    ) -> None:
+        again = partial(self.import_file, path)
+        ImportDialog(self, problem or str(path), tried or ImportOptions(), again).open()
 
     def import_layer(self) -> None:
         source = self._workspace.document
@@ -119,10 +175,16 @@ class FilesPanel(QWidget):
 
     def _ask_export(self) -> None:
         entry = self.format.value
-        suggestion = suggested_path(self._workspace.clip, f"-{entry.name}{entry.suffix}")
-        suffixes = (entry.suffix,) if entry.suffix else ()
-        if path := ask_save_path(self, f"Export: {entry.label}", suggestion, suffixes):
+        if entry.name == "yolo" and self._workspace.project:
+            self.ask_export_many()
+        elif path := self._ask_export_path(entry, entry.suffix):
             self.export(path)
+
+    def _ask_export_path(self, entry: ExportFormat, suffix: str) -> Path | None:
+        suggestion = suggested_path(self._workspace.clip, f"-{entry.name}{suffix}")
+        return ask_save_path(
+            self, f"Export: {entry.label}", suggestion, (suffix,) if suffix else ()
+        )
 
     def _relink(self, path: Path) -> None:
         assert self._workspace.document
@@ -134,6 +196,7 @@ class FilesPanel(QWidget):
         project, busy = workspace.project, workspace.busy_reason
         self.save_button.set_missing(busy if project else _NO_MASKS)
         self.export_button.set_missing(busy if workspace.document else _NO_MASKS)
+        self.many_button.set_missing(busy)
         self.import_button.set_missing(self._no_video or busy)
         self.relink_button.setVisible(project is not None and workspace.clip is None)
         self.state.setVisible(project is not None)
@@ -148,6 +211,9 @@ class FilesPanel(QWidget):
             self.state.setText(f"{workspace.document.layer.name}: saved as you work, in {place}.")
 
 
-def _export_analysed(get_analysis: Job[Analysis], name: str, path: Path) -> Job[Path]:
+def _export_analysed(
+    get_analysis: Job[Analysis], name: str, path: Path, colours: NDArray[np.uint8]
+) -> Job[Path]:
     analysis = yield from get_analysis
-    return (yield from export(analysis.project, name, path, analysis.clip, overwrite=True))
+    options = ExportOptions(colours=colours)
+    return (yield from export(analysis.project, name, path, analysis.clip, True, options))

@@ -2,65 +2,97 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TextIO
 from urllib.parse import unquote
 
 from napari_ltms.io.limits import Unusable
 from napari_ltms.io.masks.identities import as_track
-from napari_ltms.io.masks.model import Description, Masks, as_text
+from napari_ltms.io.masks.model import Description, Labels, Masks, as_text
+from napari_ltms.io.masks.outlines import piece_outlines
 from napari_ltms.io.masks.rle import Region, encode_regions
 from napari_ltms.io.masks.shapes import Drawing, Shape
 
 TRACK_KEYS = ("track_id", "instance_id", "tracker_id", "object_id")
 
 
-def opening(masks: Masks, **sections: Any) -> str:
+def opening(classes: Sequence[str], title: str, **sections: Any) -> str:
     """The file as far as its annotations, which are then written one at a time."""
-    names, _ = masks.class_numbers()
     categories = [
-        {"id": number, "name": name, "supercategory": ""} for number, name in enumerate(names, 1)
+        {"id": number, "name": name, "supercategory": ""} for number, name in enumerate(classes, 1)
     ]
-    head = {"info": {"description": masks.title}, "licenses": [], "categories": categories}
+    head = {"info": {"description": title}, "licenses": [], "categories": categories}
     return json.dumps(head | sections).removesuffix("}") + ', "annotations": ['
 
 
-def write_coco(masks: Masks, path: Path) -> Iterator[None]:
-    _, height, width = masks.labels.shape
-    _, classes = masks.class_numbers()
-    images = [
-        {"id": frame + 1, "file_name": name + masks.image_suffix, "height": height, "width": width}
-        | {"frame_id": frame}
-        | ({} if masks.times is None else {"time": masks.times[frame]})
-        for frame, name in enumerate(masks.frame_names)
-    ]
-    count = 0
-    with path.open("w", encoding="ascii") as stream:
-        stream.write(opening(masks, images=images))
-        for frame in range(len(images)):
-            for label, rle, area, box in encode_regions(masks.frame(frame)):
-                count += 1
-                annotation = {
-                    **{"id": count, "image_id": frame + 1, "category_id": classes[label]},
-                    **{"segmentation": rle, "area": area, "bbox": box, "iscrowd": 0},
-                    # Tracking benchmarks look for the first of these, and CVAT for the second.
+class CocoWriter:
+    """Takes frames of one video or of several."""
+
+    def __init__(self, stream: TextIO, classes: Sequence[str], polygons: bool) -> None:
+        self._stream, self._polygons, self._count = stream, polygons, 0
+        self._classes = {name: number for number, name in enumerate(classes, 1)}
+        self.images: list[dict[str, Any]] = []
+        self.videos: dict[str, int] = {}
+
+    def add(self, masks: Masks, frame: int, file_name: str) -> None:
+        labels, image = masks.frame(frame), len(self.images) + 1
+        video = self.videos.setdefault(masks.title, len(self.videos) + 1)
+        height, width = labels.shape
+        self.images.append(
+            {"id": image, "file_name": file_name, "height": height, "width": width}
+            | {"video_id": video, "frame_id": frame}
+            | ({} if masks.times is None else {"time": masks.times[frame]})
+        )
+        for region in encode_regions(labels):
+            self._count += 1
+            label, shape = region.label, self._segmentation(labels, region)
+            annotation = {
+                **{"id": self._count, "image_id": image},
+                "category_id": self._classes[masks.class_of(label)],
+                **{"segmentation": shape, "area": region.area, "bbox": region.box, "iscrowd": 0},
+                # Tracking benchmarks look for the first of these, and CVAT for the second.
+                "track_id": label,
+                "attributes": {
                     "track_id": label,
-                    "attributes": {
-                        "track_id": label,
-                        # Without it CVAT makes a loose shape, and no track.
-                        "keyframe": True,
-                        "name": masks.objects[label].name,
-                    },
-                }
-                stream.write("," * (count > 1) + "\n" + json.dumps(annotation))
+                    # Without it CVAT makes a loose shape, and no track.
+                    "keyframe": True,
+                    "name": masks.objects[label].name,
+                },
+            }
+            self._stream.write("," * (self._count > 1) + "\n" + json.dumps(annotation))
+
+    def _segmentation(self, labels: Labels, region: Region) -> Any:
+        if not self._polygons:
+            return region.rle
+        return [piece.round(2).ravel().tolist() for piece in piece_outlines(labels, region)]
+
+
+@contextmanager
+def coco_writer(
+    path: Path, classes: Sequence[str], polygons: bool, title: str = "training set"
+) -> Iterator[CocoWriter]:
+    with path.open("w", encoding="ascii") as stream:
+        stream.write(opening(classes, title))
+        yield (writer := CocoWriter(stream, classes, polygons))
+        videos = [{"id": number, "name": name} for name, number in writer.videos.items()]
+        ending = json.dumps({"images": writer.images, "videos": videos})
+        stream.write(f"\n], {ending.removeprefix('{')}\n")
+
+
+def write_coco(
+    masks: Masks, path: Path, polygons: bool = False, frames: Sequence[int] | None = None
+) -> Iterator[None]:
+    with coco_writer(path, masks.class_numbers()[0], polygons, masks.title) as writer:
+        for frame in range(len(masks.frame_names)) if frames is None else frames:
+            writer.add(masks, frame, masks.frame_names[frame] + masks.image_suffix)
             yield
-        stream.write("\n]}\n")
 
 
 def write_youtube_vis(masks: Masks, path: Path) -> Iterator[None]:
     length, height, width = masks.labels.shape
-    _, classes = masks.class_numbers()
+    names, classes = masks.class_numbers()
     tracks: dict[int, dict[int, Region]] = defaultdict(dict)
     for frame in range(length):
         for region in encode_regions(masks.frame(frame)):
@@ -71,7 +103,7 @@ def write_youtube_vis(masks: Masks, path: Path) -> Iterator[None]:
     video = {"id": 1, "length": length, **size, "file_names": files}
     video |= {} if masks.times is None else {"times": masks.times.tolist()}
     with path.open("w", encoding="ascii") as stream:
-        stream.write(opening(masks, videos=[video]))
+        stream.write(opening(names, masks.title, videos=[video]))
         for count, label in enumerate(sorted(tracks)):
             regions = [tracks[label].get(frame) for frame in range(length)]
             annotation = {

@@ -48,7 +48,7 @@ def read(path: Path, files: Sequence[Path], request: Request) -> StoredMasks:
                 is_complete &= coco.is_complete(document)
         else:
             raise FileError(file, why_unread(document))
-    return read_drawings(path, drawings, is_complete)
+    return read_drawings(path, drawings, request, is_complete)
 
 
 def why_unread(document: Any) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from napari_ltms.io.files import reading
 from napari_ltms.io.limits import MAX_ID, Unusable
 from napari_ltms.io.masks.placing import Places, place
-from napari_ltms.io.masks.request import Request
+from napari_ltms.io.masks.request import ImportOptions, Request
 
 type Labels = NDArray[np.uint16]
 
@@ -50,9 +50,12 @@ class Masks:
         """Mean seconds between frames."""
         return None if self.times is None else float(self.times[-1] / (len(self.times) - 1))
 
+    def class_of(self, label: int) -> str:
+        return self.objects[label].category or DEFAULT_CLASS
+
     def class_numbers(self) -> tuple[list[str], dict[int, int]]:
         """The names of the classes, and each object's class counted from 1."""
-        classes = {label: about.category or DEFAULT_CLASS for label, about in self.objects.items()}
+        classes = {label: self.class_of(label) for label in self.objects}
         names = sorted(set(classes.values())) or [DEFAULT_CLASS]
         numbers = {name: number for number, name in enumerate(names, 1)}
         return names, {label: numbers[name] for label, name in classes.items()}
@@ -91,6 +94,11 @@ class StoredMasks:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def skips_empty(self, options: ImportOptions) -> bool:
+        """Whether an empty mask says only that nobody labelled its frame."""
+        choice = options.empty_frames
+        return self.lists_unlabelled if choice == "auto" else choice == "skip"
+
     def read(self, index: int) -> Labels:
         return self.read_with_kind(index)[0]
 
@@ -108,13 +116,6 @@ class StoredMasks:
                     "are for some of the frames, say which with --first-frame and --frame-step."
                 )
             return place(self.keys, request, self.first)
-
-    def frames_in(self, length: int, names: Sequence[str] | None = None) -> list[int]:
-        """The frame of each mask, in a video of `length` frames that may have `names`."""
-        places = self.places(Request(length, frame_names=names))
-        with reading(self.path, "masks"):
-            check_one_each(self.keys, places)
-        return [places[index].frame for index in range(len(self))]
 
 
 def check_one_each(keys: Sequence[str] | Sequence[int], places: Places) -> None:

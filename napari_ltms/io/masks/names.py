@@ -55,6 +55,11 @@ def original_names(names: Sequence[str]) -> list[str]:
     return names
 
 
+def sample_name(title: str, frame: int, frame_names: Sequence[str] | None) -> str:
+    """An image's name in a training set. A bare number would be taken for Ultralytics' own."""
+    return f"{title}_{frame_names[frame]}" if frame_names else f"{title}_frame{frame:06d}"
+
+
 def words_in(name: str) -> tuple[str, ...]:
     """Runs of letters and of digits. Tools change the case and the punctuation between them."""
     return tuple(re.findall(r"[^\W\d_]+|[0-9]+", name.casefold()))

@@ -9,19 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_ltms.io.files import PathLike, reading
+from napari_ltms.io.files import reading
 from napari_ltms.io.limits import Unusable
 from napari_ltms.io.masks.identities import as_track, assign_ids
 from napari_ltms.io.masks.model import Description, StoredMasks, check_one_each, labels_in
 from napari_ltms.io.masks.names import words_in
 from napari_ltms.io.masks.placing import Places
-from napari_ltms.io.masks.registry import open_masks
 from napari_ltms.io.masks.request import Request
 
 
-def open_placed(path: PathLike, request: Request) -> StoredMasks:
+def placed(stored: StoredMasks, request: Request) -> StoredMasks:
     """One mask for each frame that has any. The keys are the frames, rising."""
-    stored = open_masks(path, request)
     places = stored.places(request)
     in_frame = defaultdict(list)
     for index, place in places.items():
@@ -35,7 +33,13 @@ def open_placed(path: PathLike, request: Request) -> StoredMasks:
         check_one_each(stored.keys, places)
         if not stored.may_split_objects:
             check_one_video(stored.keys, places)
-    return replace(stored, keys=frames, decode=lambda at: stored.decode(groups[at][0]), void=None)
+    void = stored.void
+    return replace(
+        stored,
+        keys=frames,
+        decode=lambda at: stored.decode(groups[at][0]),
+        void=None if void is None else lambda at: void(groups[at][0]),
+    )
 
 
 def check_one_video(keys: Sequence[object], places: Places) -> None:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, fields
+from typing import Literal, TypedDict, get_args
 
-from napari_ltms.errors import LtmsError
+from napari_ltms.errors import FileError, LtmsError
 
 Values = Literal["auto", "ids", "one-object"]
 EmptyFrames = Literal["auto", "skip", "clear"]
@@ -49,6 +49,25 @@ class ImportOptions:
         }
         pieces = re.split(r"(\{frame\}|\{object\}|\*)", self.names or "")
         return re.compile("".join(parts.get(piece, re.escape(piece)) for piece in pieces))
+
+
+class ImportKeywords(TypedDict, total=False):
+    """`ImportOptions` as the keywords of a call."""
+
+    names: str | None
+    first_frame: int | None
+    frame_step: int
+    values: Values
+    background: str | None
+    empty_frames: EmptyFrames
+
+
+FLAGS = frozendict({one.name: f"--{one.name.replace('_', '-')}" for one in fields(ImportOptions)})
+"""Each option as the command line and the messages spell it."""
+
+
+def names_an_option(error: Exception) -> bool:
+    return isinstance(error, FileError) and any(flag in error.cause for flag in FLAGS.values())
 
 
 @dataclass(frozen=True)

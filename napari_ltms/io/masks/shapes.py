@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from napari_ltms.io.limits import Unusable, check_size
 from napari_ltms.io.masks.identities import NearestObjects, assign_ids
 from napari_ltms.io.masks.model import Description, StoredMasks
-from napari_ltms.io.masks.names import original_names
+from napari_ltms.io.masks.names import original_names, sample_name
+from napari_ltms.io.masks.request import Request
 from napari_ltms.io.masks.rle import Canvas, centre_of
 
 
@@ -36,8 +38,23 @@ class Drawing:
     shapes: list[Shape] = field(default_factory=list)
 
 
-def read_drawings(path: Path, drawings: Sequence[Drawing], is_complete: bool) -> StoredMasks:
+def of_one_video(drawings: Sequence[Drawing], request: Request) -> Sequence[Drawing]:
+    """A set may hold other videos too, whose tracks and classes must not mix with this one's."""
+    names = original_names([drawing.name for drawing in drawings])
+    if request.options.names:
+        is_own = list(map(bool, map(request.options.name_pattern().fullmatch, names)))
+    else:
+        frames = range(request.length or 0)
+        own = {sample_name(request.title, frame, request.frame_names) for frame in frames}
+        is_own = [name in own for name in names]
+    return list(compress(drawings, is_own)) or drawings
+
+
+def read_drawings(
+    path: Path, drawings: Sequence[Drawing], request: Request, is_complete: bool
+) -> StoredMasks:
     """`is_complete` says that a frame with no shapes was looked at, and found empty."""
+    drawings = of_one_video(drawings, request)
     if not is_complete and not any(drawing.shapes for drawing in drawings):
         raise Unusable("holds no masks: nothing is outlined in any of its frames.")
     for size in {drawing.size for drawing in drawings}:

@@ -62,7 +62,7 @@ def read(path: Path, files: Sequence[Path], request: Request) -> StoredMasks:
             polygon = corners.reshape(-1, 2) * request.size[::-1]
             shapes.append(Shape([polygon.ravel()], track, about))
         drawings.append(Drawing(file.stem, request.size, shapes))
-    stored = read_drawings(path, drawings, is_complete=False)
+    stored = read_drawings(path, drawings, request, is_complete=False)
     return replace(stored, omits_empty=True, first=first_of(files, request))
 
 

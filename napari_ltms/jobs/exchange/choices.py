@@ -3,6 +3,7 @@
 from typing import Literal
 
 Protocol = Literal["automatic", "paper", "multi", "bootstrap"]
+Compared = Literal["truth", "predicted"]
 Format = Literal[
     "davis",
     "binary",
@@ -14,6 +15,7 @@ Format = Literal[
     "mots-text",
     "mots-challenge",
     "ctc",
+    "yolo",
     "overlay",
     "flow",
     "motion",

@@ -1,55 +1,70 @@
-"""Exporting several projects at once: a folder with an entry for each, or one table."""
+"""Exporting several projects at once: a folder with an entry for each, or one table or set."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import replace
-from itertools import count
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from napari_ltms.errors import FileError, LtmsError
-from napari_ltms.io.files import PathLike, existing, resolved
-from napari_ltms.io.output import distinct_names, staged
+from napari_ltms.io.files import PathLike
+from napari_ltms.io.output import staged
 from napari_ltms.io.table import combine_tables
-from napari_ltms.jobs.exchange.export import (
-    FORMATS,
-    PLAIN,
-    ExportOptions,
+from napari_ltms.jobs.exchange.export import write_project
+from napari_ltms.jobs.exchange.formats import FORMATS, PLAIN, ExportOptions, output_path
+from napari_ltms.jobs.exchange.sources import (
+    Losses,
+    Member,
+    as_one_of,
+    by_name,
     counted,
-    output_path,
     protected_paths,
     report_losses,
-    undamaged,
-    write_project,
 )
 from napari_ltms.jobs.exchange.tables import TABLES
-from napari_ltms.progress import Job
+from napari_ltms.jobs.exchange.training_set import write_training_set
+from napari_ltms.progress import Job, Progress
 from napari_ltms.project.project import Project
-from napari_ltms.project.unnamed import SUFFIX
-
-type Member = Project | PathLike
-"""An open project, which stays open, or the file of one."""
 
 
-def by_name(projects: Iterable[Member]) -> dict[str, Member]:
-    """Each project once, under its file's name, with its folders where names would clash."""
-    files = {
-        resolved(one.file if isinstance(one, Project) else existing(one)): one for one in projects
-    }
-    if not files:
-        raise LtmsError("There are no projects to export.")
-    named: dict[str, Member] = {}
-    taken: set[str] = set()
-    for stem, project in zip(distinct_names(list(files)), files.values(), strict=True):
-        stem = stem.removesuffix(SUFFIX)
-        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-        name = next(name for name in names if name.casefold() not in taken)
-        named[name] = project
-        taken.add(name.casefold())
-    return named
+def export_many(
+    members: Iterable[Member],
+    format: str,
+    path: PathLike,
+    overwrite: bool = False,
+    options: ExportOptions = PLAIN,
+) -> Job[Path]:
+    """Tables become one, with a `video` column. Only one project is open at a time."""
+    options.check(format)
+    named = by_name(members)
+    path = output_path(path, format, as_folder=format not in TABLES)
+    losses: Losses = {}
+    keep = []
+    # This also finds a bad project before any time is spent on the others.
+    for number, member in enumerate(named.values()):
+        yield Progress("Opening projects", number, len(named))
+        with member.opened(losses) as project:
+            keep += protected_paths(project, member.clip, path.name)
+    with staged(path, overwrite, keep) as fresh:
+        if options.is_training_set(format):
+            yield from write_training_set(named, format, fresh, options, losses)
+        elif format in TABLES:
+            parts = yield from write_each(named, format, fresh.with_name("parts"), options, losses)
+            yield from counted(combine_tables(parts, "video", fresh), len(parts), path)
+        else:
+            yield from write_each(named, format, fresh, options, losses)
+    report_losses(losses, path)
+    return path
 
 
-def reading(project: Member) -> AbstractContextManager[Project]:
-    return nullcontext(project) if isinstance(project, Project) else Project.open_to_read(project)
+def write_each(
+    members: Mapping[str, Member], format: str, folder: Path, options: ExportOptions, losses: Losses
+) -> Job[dict[str, Path]]:
+    folder.mkdir()
+    parts = {name: folder / f"{name}{FORMATS[format].suffix}" for name in members}
+    for number, (name, member) in enumerate(members.items(), 1):
+        with member.opened(losses) as project, naming(project):
+            job = write_project(project, format, parts[name], member.clip, options, project.file)
+            yield from as_one_of(job, name, number, len(members))
+    return parts
 
 
 @contextmanager
@@ -61,44 +76,3 @@ def naming(project: Project) -> Iterator[None]:
         raise
     except LtmsError as error:
         raise FileError(project.file, str(error)) from error
-
-
-def all_protected(projects: Mapping[str, Member], path: Path) -> list[Path]:
-    """Opening each project here also finds a bad one before any time is spent."""
-    keep = []
-    for member in projects.values():
-        with reading(member) as project:
-            keep += protected_paths(project, None, path.name)
-    return keep
-
-
-def as_one_of[Result](job: Job[Result], name: str, number: int, total: int) -> Job[None]:
-    with closing(job):
-        for progress in job:
-            yield replace(progress, stage=f"{progress.stage}: {name} ({number} of {total})")
-
-
-def export_many(
-    projects: Iterable[Member],
-    format: str,
-    path: PathLike,
-    overwrite: bool = False,
-    options: ExportOptions = PLAIN,
-) -> Job[Path]:
-    """Tables become one, with a `video` column. Only one project is open at a time."""
-    options.check(format)
-    named, is_table = by_name(projects), format in TABLES
-    path = output_path(path, format, as_folder=not is_table)
-    losses: dict[Path, Sequence[int]] = {}
-    with staged(path, overwrite, all_protected(named, path)) as fresh:
-        folder = fresh.with_name("parts") if is_table else fresh
-        folder.mkdir()
-        parts = {name: folder / f"{name}{FORMATS[format].suffix}" for name in named}
-        for number, (name, member) in enumerate(named.items(), 1):
-            with reading(member) as project, naming(project), undamaged(project, losses) as whole:
-                job = write_project(whole, format, parts[name], None, options, project.file)
-                yield from as_one_of(job, name, number, len(named))
-        if is_table:
-            yield from counted(combine_tables(parts, "video", fresh), len(parts), path)
-    report_losses(losses, path)
-    return path

@@ -9,7 +9,8 @@ from napari_ltms.errors import FileError
 from napari_ltms.io.files import PathLike, spread
 from napari_ltms.io.masks.labelling import SAMPLED_MASKS
 from napari_ltms.io.masks.model import DEFAULT_CLASS, Description, labels_in
-from napari_ltms.io.masks.placed import open_placed
+from napari_ltms.io.masks.placed import placed
+from napari_ltms.io.masks.registry import open_masks
 from napari_ltms.io.masks.request import ImportOptions, Request
 from napari_ltms.jobs.exchange.matching import Adoption, label_white, object_under
 from napari_ltms.progress import Job, Progress
@@ -31,10 +32,9 @@ class IncomingMasks:
 
     def __init__(self, project: Project, path: PathLike, options: ImportOptions | None) -> None:
         self._project, request = project, request_for(project, options)
-        self.stored = open_placed(path, request)
+        self.stored = placed(open_masks(path, request), request)
         self.frames = [int(frame) for frame in self.stored.keys]
-        choice = request.options.empty_frames
-        self.skips_empty = self.stored.lists_unlabelled if choice == "auto" else choice == "skip"
+        self.skips_empty = self.stored.skips_empty(request.options)
 
     def read(self, index: int) -> tuple[Labels, bool]:
         """The labels, and whether they are black and white."""
@@ -51,9 +51,9 @@ class IncomingMasks:
             yield self.read(index)[0] > 0, self._project.labels[self.frames[index]]
 
 
-def is_imported(project: Project, path: PathLike) -> bool:
+def is_imported(project: Project, path: PathLike, options: ImportOptions | None = None) -> bool:
     """Whether all these masks are confirmed frames of the project already."""
-    masks, keyframes = IncomingMasks(project, path, None), project.keyframes()
+    masks, keyframes = IncomingMasks(project, path, options), project.keyframes()
     is_any_held = False
     for index, frame in enumerate(masks.frames):
         labels, is_white = masks.read(index)

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -6,10 +7,12 @@ from PIL import Image
 from vos_benchmark import benchmark
 
 from napari_ltms import FileError, Project, evaluate
+from napari_ltms.cli.main import run
 from napari_ltms.io.masks.colours import voc_palette
 from napari_ltms.jobs.exchange.export import export_labels
 from napari_ltms.progress import finish
 from tests.footage import moving_labels
+from tests.jobs.exchange.importing import coco, corners, save_text, square
 
 TRUTH = moving_labels()
 
@@ -89,3 +92,31 @@ def test_a_missing_frame_shifts_no_others(tmp_path):
     (ours / "00003.png").unlink()
     with pytest.raises(FileError, match="00003"):
         evaluate(ours, save(TRUTH, tmp_path / "truth"))
+
+
+def test_frames_that_nobody_labelled_are_not_scored(tmp_path):
+    ours = save(np.array([square(frame) for frame in range(6)]), tmp_path / "ours")
+    names = [f"{frame:05d}.jpg" for frame in range(6)]
+    truth = save_text(tmp_path / "truth.json", coco(names, [(2, corners(2), {})]))
+    assert evaluate(ours, truth).mean.j.mean == 1
+    assert evaluate(ours, truth, empty_frames="clear").mean.j.mean == 1 / 4
+
+
+def test_either_side_takes_the_option_that_its_message_names(tmp_path, capsys):
+    whole, some = (
+        save(TRUTH, tmp_path / "whole", "tiff"),
+        save(TRUTH[::2], tmp_path / "some", "tiff"),
+    )
+    with pytest.raises(FileError, match=r"--frame-step\.$"):
+        evaluate(whole, some)
+    assert evaluate(whole, some, frame_step=2).mean.j.mean == 1
+    late = save(TRUTH, tmp_path / "late")
+    for frame in (7, 0):
+        (late / f"{frame:05d}.png").unlink()
+    for file in list(late.iterdir()):
+        file.rename(file.with_stem(str(int(file.stem) + 100)))
+    with pytest.raises(FileError, match=r"--first-frame.*--options-for predicted"):
+        evaluate(late, whole)
+    flags = ["--first-frame=100", "--options-for=predicted", "--json"]
+    assert run(["evaluate", str(late), str(whole), *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["mean"]["j"]["mean"] == 1

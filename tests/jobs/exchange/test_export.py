@@ -7,8 +7,11 @@ from PIL import Image
 
 import napari_ltms as ltms
 from napari_ltms.io.masks.registry import MASK_FORMATS, open_masks
+from napari_ltms.io.overlay import Trails
+from napari_ltms.io.palette import object_colours
 from napari_ltms.jobs.exchange.choices import Format
-from napari_ltms.jobs.exchange.export import FORMATS, export, export_labels
+from napari_ltms.jobs.exchange.export import export, export_labels
+from napari_ltms.jobs.exchange.formats import FORMATS
 from napari_ltms.jobs.exchange.import_masks import import_masks
 from napari_ltms.progress import finish
 from napari_ltms.project.opening import new_project
@@ -98,6 +101,18 @@ def test_the_overlay_has_true_times_and_tints_only_objects(project, tmp_path):
     assert overlay.times == pytest.approx(STAMPS / 1000)
     change = np.abs(overlay[:].astype(int) - FRAMES).mean(axis=3)
     assert change[LABELS > 0].mean() > 3 * change[LABELS == 0].mean()
+
+
+def test_the_overlay_shows_an_id_and_a_trail_that_a_gap_ends():
+    colours, labels = object_colours(), np.zeros((5, 60, 200), np.uint16)
+    for frame in (0, 1, 2, 4):
+        labels[frame, 40:45, 40 * frame : 40 * frame + 5] = 12
+    trails, images = Trails(colours, 60), np.full((*labels.shape, 3), 255, np.uint8)
+    for image, frame in zip(images, labels, strict=True):
+        trails.draw(image, frame)
+    assert np.abs(images[2, 42, 3:82].astype(int) - colours[12]).max() < 50
+    assert (images[4, :, :140] == 255).all()
+    assert (images[4, 20:40, 150:175] == 0).all(axis=2).any()
 
 
 def test_flow_is_exported_in_the_videos_pixels(tmp_path):
@@ -202,6 +217,14 @@ def test_masks_come_from_an_array_into_a_project_under_the_home_folder(tmp_path,
 def test_propagating_an_unknown_object_is_refused(project):
     with pytest.raises(ltms.LtmsError, match="chosen objects"):
         ltms.propagate(project, settings=ltms.PropagateSettings(objects=(99,)))
+
+
+def test_keyframes_take_the_options_of_an_import(project, tmp_path):
+    Image.fromarray(np.roll(LABELS[5], 1).astype(np.uint8)).save(path := tmp_path / "105.png")
+    with pytest.raises(ltms.FileError, match="--first-frame"):
+        ltms.propagate(project, path)
+    ltms.propagate(project, path, ltms.PropagateSettings(frames=(4, 7)), first_frame=100)
+    assert np.array_equal(project.labels[5], np.roll(LABELS[5], 1))
 
 
 def test_an_interrupted_propagation_of_keyframe_files_resumes(tmp_path):
