@@ -25,6 +25,7 @@ FOR_USERS = {
     "Clip": "",
     "Project": "open open_to_read close save_as file shape labels objects keyframes history "
     "undo redo paint confirm release rename new_id damaged_frames repair",
+    "Score": "j f",
     "Video": "times frame_interval pixel_size unit channels planes series_count notes",
 }
 """The other members of these classes serve the jobs and the window."""
@@ -66,6 +67,10 @@ def public_names() -> dict[str, object]:
     return dict(sorted((names | {kind.__name__: kind for kind in RETURNED}).items()))
 
 
+def definition(value: object) -> ast.stmt:
+    return ast.parse(inspect.getsource(value)).body[0]
+
+
 def attributes(kind: type, body: list[ast.stmt]) -> Iterator[Entry]:
     """Python drops the docstring under an attribute, so it is read from the source."""
     for node, following in pairwise([*body, None]):
@@ -94,7 +99,7 @@ def members(kind: type) -> list[Entry]:
     for base in reversed(kind.__mro__):
         if not base.__module__.startswith("napari_ltms"):
             continue
-        body = ast.parse(inspect.getsource(base)).body[0].body
+        body = definition(base).body
         for entry in attributes(kind, body):
             found.setdefault(entry.name, entry)
         for name in (node.name for node in body if isinstance(node, ast.FunctionDef)):
@@ -107,11 +112,16 @@ def members(kind: type) -> list[Entry]:
     return [each for name, each in found.items() if name[0] != "_" and name != "model_config"]
 
 
+def docstring(value: object) -> str:
+    """From the source, since a dataclass makes one up."""
+    return ast.get_docstring(definition(value)) or ""
+
+
 def section(name: str, value: object) -> Iterator[str]:
     yield f"### {name}"
     if inspect.isfunction(value) or value is ltms.Clip:
         yield f"```python\n{call(name, value, 96)}\n```"
-    yield inspect.cleandoc(value.__doc__ or "")
+    yield docstring(value)
     if inspect.isclass(value) and (entries := members(value)):
         yield "\n".join(f"- `{each.usage}`: {' '.join(each.doc.split())}" for each in entries)
 

@@ -13,7 +13,9 @@ class FileError(LtmsError):
     def __init__(self, path: str | PathLike[str], cause: str) -> None:
         super().__init__(path, cause)
         self.path = path
+        """The file or folder."""
         self.cause = cause
+        """What is wrong with it."""
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a job has come.
-
-    `changed` holds the frames whose masks have just become ready, and `loss` the
-    latest loss of a training job.
-    """
+    """How far a job has come."""
 
     stage: str
+    """What it is doing, such as "Linking" or "Segmenting"."""
     done: int
+    """How much of this stage is done, out of `total`."""
     total: int
+    """The stage's length, usually in frames."""
     changed: range = range(0)
+    """The frames whose masks have just become ready."""
     loss: float | None = None
+    """The latest loss of a training job."""
 
 
 type Job[Result] = Generator[Progress, None, Result]

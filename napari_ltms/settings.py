@@ -41,7 +41,9 @@ class FlowSettings(Settings):
     """How flow is estimated when the user brings none."""
 
     method: FlowMethod = "dis"
+    """`dis` is quick. `raft` is a network, whose weights are downloaded once."""
     raft_weights: Path | None = None
+    """A local file of RAFT's weights, in place of the download."""
     resolution: int = Field(default=448, ge=64, le=2048)
     """Longer side of the working grid, in pixels. Smaller videos are never enlarged."""
 
@@ -50,7 +52,9 @@ class ModelSettings(Settings):
     """The pretrained models of `best`, each a Hugging Face name or a local folder."""
 
     features: str = "facebook/dinov2-small"
+    """DINOv2, which describes what things look like."""
     sam: str = "facebook/sam2.1-hiera-tiny"
+    """SAM 2, which draws outlines."""
 
 
 class LinkSettings(Settings):
@@ -88,26 +92,39 @@ class LinkSettings(Settings):
 
 
 class SegmentSettings(LinkSettings):
+    """The choices for `segment` and `refine`, which include those for linking."""
+
     quality: Quality = "fast"
+    """`fast` needs no download. `best` uses pretrained models, which are downloaded once."""
     method: Method = "ltms"
+    """`ltms` uses the network, and `direct` needs none. `govos` finds the most prominent thing."""
     k: int = Field(default=4, ge=2, le=8)
     """Motions told apart in one window. It does not limit the number of objects."""
     device: str = "auto"
+    """Where it runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     raw: bool = False
     """Take the K motion segments themselves as the masks."""
     one_go: bool = False
     """Run the whole range as one window; memory then grows with its length."""
     weights: Path | None = None
+    """Weights from `train`, in place of the bundled ones."""
     models: ModelSettings = ModelSettings()
+    """The pretrained models of quality `best`."""
 
 
 class PropagateSettings(Settings):
+    """The choices for `propagate`."""
+
     quality: Quality = "fast"
+    """`fast` needs no download. `best` uses pretrained models, which are downloaded once."""
     objects: tuple[int, ...] | None = None
     """Ids to spread; None spreads all."""
     frames: tuple[int, int | None] = (0, None)
+    """The first frame that may change, and the frame after the last."""
     device: str = "auto"
+    """Where it runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     models: ModelSettings = ModelSettings()
+    """The pretrained models of quality `best`."""
 
 
 def frame_range(frames: tuple[int, int | None], length: int) -> range:

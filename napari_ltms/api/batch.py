@@ -26,9 +26,14 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of one video in `segment_many`."""
+
     source: Path
+    """The video."""
     output: Path
+    """Its project."""
     status: Literal["done", "skipped", "failed"]
+    """It is `skipped` if its project was already there."""
     cause: str = ""
     """Why it failed, in one line that names the file; or a doubt about a video that was skipped."""
     notes: tuple[str, ...] = ()

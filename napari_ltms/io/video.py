@@ -45,10 +45,12 @@ class Video(Source):
     pixel_size: float | None = None
     """Width of a pixel in `unit`, where the file says."""
     unit: str | None = None
+    """The unit of `pixel_size`."""
     channels = 1
-    """How many the file holds; the video shows number `channel`. Likewise for planes."""
+    """How many channels the file holds. The video shows number `channel`."""
     channel = 0
     planes = 1
+    """How many planes the file holds. The video shows number `plane`."""
     plane = 0
     series_count = 1
     """Separate recordings in the file, such as stage positions; the video is number `series`."""

@@ -36,12 +36,18 @@ CANDIDATES = 8
 
 @dataclass(frozen=True)
 class IdentityDoubt:
+    """A place where an id may be wrong. Printing it gives the question to answer."""
+
     kind: Kind
+    """`crossing`, `gap`, `birth` (a track begins) or `death` (a track ends)."""
     frame: int
+    """The frame to look at."""
     objects: tuple[int, ...]
     """The two that cross, or the one in question. After a death, also what may continue it."""
     x: float
+    """Pixels from the left of the video."""
     y: float
+    """Pixels from its top."""
     margin: float
     """Log-odds in favour of the ids as they are. Small is doubtful."""
 

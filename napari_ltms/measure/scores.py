@@ -48,10 +48,12 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Score:
-    """Region similarity J and boundary accuracy F of one object over a sequence."""
+    """How well masks match the true ones. Each score has a `.mean`, `.recall` and `.decay`."""
 
     j: Statistics
+    """J: the area that the two masks share, divided by the area that either covers."""
     f: Statistics
+    """F: how well their outlines agree."""
 
     @classmethod
     def of(cls, frames: Iterable[tuple[float, float]]) -> Score:

@@ -29,6 +29,7 @@ class ProjectFile:
             database.close()
             raise
         self.shape = self._store.shape
+        """The number of frames, their height and their width."""
 
     @classmethod
     def create(
@@ -50,6 +51,7 @@ class ProjectFile:
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
+        """Open a project for editing. It is locked until it is closed, so use it in `with`."""
         return cls(Database(resolved(path)))
 
     @classmethod

@@ -20,7 +20,10 @@ class Attributes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ObjectInfo:
+    """One object of a project."""
+
     id: int
+    """Its number in the masks."""
     name: str
     """The person's name for it, or "Object 3"."""
     category: str
@@ -34,10 +37,12 @@ class ObjectInfo:
 
     @property
     def span(self) -> range:
+        """The frames from its first to its last, gaps included."""
         return range(self.frames[0], self.frames[-1] + 1)
 
     @property
     def area(self) -> float:
+        """Its mean area, in pixels."""
         return float(self.areas.mean())
 
 

@@ -25,9 +25,9 @@ from napari_ltms.project.volume import LabelVolume
 
 
 class Project(ProjectFile):
-    """Saved continuously and safe to share between threads.
+    """A video's masks and their history, in one file that saves itself.
 
-    Signals are emitted on the thread that caused them.
+    It is safe to share between threads. Signals are emitted on the thread that caused them.
     """
 
     changed = Signal(Change)
@@ -36,6 +36,7 @@ class Project(ProjectFile):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.labels = LabelVolume(self.shape, lambda frame: self._visible(frame).labels)
+        """The masks: a lazy, read-only array (T, H, W) of ids, with 0 for the background."""
         self.raw_segments = LabelVolume(self.shape, self._raw_segments)
         self._draft: Draft | None = None
         self._objects: dict[int, ObjectInfo] | None = None
@@ -156,10 +157,11 @@ class Project(ProjectFile):
         self._announce(change)
 
     def undo(self) -> Change | None:
-        """While a job runs, only what was done since it began can be undone."""
+        """Take back the last step. A running job keeps you from undoing what came before it."""
         return self._move(forward=False)
 
     def redo(self) -> Change | None:
+        """Do again the step that was last undone."""
         return self._move(forward=True)
 
     def wait_for_edit(self) -> None:

@@ -6,11 +6,14 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
+from skimage import measure
 
 import napari_ltms as ltms
 from napari_ltms.cli.main import app, run
+from napari_ltms.detect import contract, registry
 from napari_ltms.jobs.exchange.export import export_labels
 from napari_ltms.jobs.exchange.formats import FORMATS
 from napari_ltms.progress import finish
@@ -40,8 +43,9 @@ def footage(tmp_path, monkeypatch):
     shutil.copy("truth/00006.png", "corrected")
 
 
-def test_commands(footage):
-    for line in "".join(blocks("command-line.md", "bash")).splitlines():
+@pytest.mark.parametrize("name", ["command-line.md", "individuals.md"])
+def test_commands(footage, name):
+    for line in "".join(blocks(name, "bash")).splitlines():
         program, *arguments = shlex.split(line)
         assert (program, run(arguments)) == ("ltms", 0), line
 
@@ -49,6 +53,18 @@ def test_commands(footage):
 def test_python_examples(footage, capsys):
     exec("\n".join(blocks("python.md", "python")), {})
     assert "already exists" in capsys.readouterr().out
+
+
+def test_a_new_detector_takes_one_class_and_one_line(tmp_path, monkeypatch):
+    names = vars(contract) | {"np": np, "label": measure.label}
+    exec(blocks("architecture.md", "python")[0], names)
+    monkeypatch.setattr(registry, "DETECTORS", {"ltms": (names["GlowDetector"],)})
+    spots = np.zeros((12, 48, 64), np.uint16)
+    for frame, image in enumerate(spots):
+        image[5:15, 5 + frame : 15 + frame], image[30:40, 45 - frame : 55 - frame] = 1, 2
+    path = ltms.segment(np.uint8(255) * (spots > 0), tmp_path / "spots.ltms")
+    with ltms.Project.open(path) as project:
+        assert np.array_equal(project.labels[:], spots)
 
 
 def test_the_functions_take_their_arguments_by_the_names_given():

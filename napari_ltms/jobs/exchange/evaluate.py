@@ -42,14 +42,16 @@ class Evaluation:
     objects: dict[str, list[Score]]
     """One score for each true object; the foreground protocols see a single object."""
     bootstrap_iou: dict[str, float]
+    """By sequence, under the `bootstrap` protocol."""
 
     @property
     def sequences(self) -> dict[str, Score]:
+        """The mean over each sequence's objects."""
         return {name: Score.average(scores) for name, scores in self.objects.items() if scores}
 
     @property
     def mean(self) -> Score:
-        """Over all objects, as DAVIS averages."""
+        """The mean over all objects, as DAVIS takes it."""
         return Score.average([score for scores in self.objects.values() for score in scores])
 
 

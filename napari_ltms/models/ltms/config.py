@@ -37,17 +37,25 @@ PAPER_SIZE = NetworkConfig(
 
 
 class TrainSettings(Settings):
+    """The choices for `train`."""
+
     steps: int = Field(default=300, ge=1)
+    """Steps of the optimiser."""
     batch: int = Field(default=4, ge=1, le=1024)
+    """Clips in each step."""
     learning_rate: float = Field(default=1e-4, gt=0, le=1)
+    """The size of the steps."""
     k: int | None = Field(default=None, ge=2, le=MAX_SEGMENTS)
     """Train for this number of segments alone. None trains every K, and 4 most."""
     seeds: tuple[int, ...] = Field(default=(0,), min_length=1)
     """One run for each; the one with the lowest held-out loss is kept."""
     reconstruction: Literal["mixture", "paper"] = "mixture"
+    """How the flow's error is scored: by a heavy-tailed mixture, or as in the paper."""
     consistency: Literal["difference", "product", "none"] = "difference"
     """The paper's consistency term, its eq. 24, or neither."""
     time_model: Literal["spline", "linear"] = "spline"
+    """How motion may change with time."""
     network: NetworkConfig = NetworkConfig()
     """Used when training from scratch. Fine-tuning keeps the size of the weights it starts from."""
     device: str = "auto"
+    """Where it runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
