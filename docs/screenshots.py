@@ -1,4 +1,4 @@
-"""Make the pictures in docs/images from the real window, on the bundled sample.
+"""Make the pictures in docs/images from the real window, on the sample and generated footage.
 
 xvfb-run -s "-screen 0 1366x768x24" python -m docs.screenshots [FOLDER]
 """
@@ -14,6 +14,7 @@ from PIL import Image
 
 from napari_ltms.gui.activity import PLUGIN
 from napari_ltms.gui.workspace import Workspace
+from tests.arenas import arena, filmed, floor, wander
 from tests.gui.driving import pause, settle
 
 WINDOW = 1366, 768
@@ -87,6 +88,21 @@ def make_pictures(workspace, folder, frames=None):
     dock.views.volume.click()
     settle(workspace)
     save(grab(window.centralWidget()).reduce(2), folder / "space-time.jpg")
+    picture_a_doubt(workspace, folder, 2 * frames)
+
+
+def picture_a_doubt(workspace, folder, frames):
+    """On generated animals that look alike and keep crossing."""
+    viewer, size = workspace.viewer, (240, 320)
+    viewer.dims.ndisplay = 2
+    viewer.layers.clear()
+    paths = [wander(frames, seed, (160, 120), (120, 90), speed=0.05) for seed in range(8)]
+    viewer.add_image(filmed(arena(paths, floor(size), axes=(13, 5))[0]), name="arena")
+    workspace.open_dock("Segment").segment_button.click()
+    settle(workspace)
+    workspace.open_dock("Review").press("doubt")
+    settle(workspace)
+    save(grab(workspace.window), folder / "doubt.jpg")
 
 
 def main(folder):

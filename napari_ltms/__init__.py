@@ -10,7 +10,7 @@ import os
 lazy from napari_ltms.api.automatic import link_objects, propagate, refine, segment, train
 lazy from napari_ltms.api.batch import segment_many
 lazy from napari_ltms.api.files import evaluate, export, import_masks, relink
-lazy from napari_ltms.api.identities import accept, doubts, join, split_from, swap
+lazy from napari_ltms.api.identities import accept, doubts, join, set_mother, split_from, swap
 lazy from napari_ltms.api.measures import curves, tracks
 lazy from napari_ltms.api.objects import delete, merge, split_by_motion
 lazy from napari_ltms.errors import FileError, InputWarning, LtmsError
@@ -65,6 +65,7 @@ __all__ = [
     "relink",
     "segment",
     "segment_many",
+    "set_mother",
     "split_by_motion",
     "split_from",
     "swap",

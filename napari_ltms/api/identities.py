@@ -33,6 +33,13 @@ def join(project: Project | PathLike, first: int, second: int) -> None:
         finish(decisions.join(target, first, second))
 
 
+def set_mother(project: Project | PathLike, daughter: int, mother: int) -> None:
+    """Say whom an object was born of; 0 is nobody. What is left of the mother's track from there
+    on becomes the sister, with a new id."""
+    with opened(project) as target:
+        finish(decisions.set_mother(target, daughter, mother))
+
+
 def split_from(project: Project | PathLike, label: int, start: int) -> int:
     """Give an object a new id from frame `start` on, and return that id."""
     with opened(project) as target:

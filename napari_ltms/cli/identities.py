@@ -49,6 +49,15 @@ def join(project: ProjectFile, first: First, second: Second) -> None:
     ltms.join(project, first, second)
 
 
+def mother(
+    project: ProjectFile,
+    daughter: First,
+    mother: Annotated[int, Argument(metavar="MOTHER", help="Her mother's id, or 0 for none.")],
+) -> None:
+    """Say whom an object was born of."""
+    ltms.set_mother(project, daughter, mother)
+
+
 def split(project: ProjectFile, label: First, frame: Frame) -> None:
     """Give an object a new id from a frame on, and print that id."""
     print(ltms.split_from(project, label, frame))

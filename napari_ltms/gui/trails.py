@@ -3,11 +3,12 @@
 As layers they would take tens of milliseconds a frame, and crowd the layer list.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.viewer import Viewer
-from qtpy.QtCore import QEvent, QObject, QPointF, Qt
+from qtpy.QtCore import QEvent, QObject, QPointF, QRect, Qt
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, qGray
 from qtpy.QtWidgets import QWidget
 
@@ -101,34 +102,48 @@ class Trails(QWidget):
             rows = self.marked()
         except LtmsError:
             return  # the masks layer reports a frame that cannot be read
-        if not len(rows):
-            return
+        if len(rows):
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._draw(painter, rows)
+
+    def _draw(self, painter: QPainter, rows: Rows) -> None:
         assert self._document
-        frame, doubt, layer = self._frame, self._doubt, self._document.layer
-        centres = to_canvas(self._viewer, layer, rows["centre"])
-        tops = np.column_stack([rows["centre"][:, 0], rows["box"][:, 1]])
-        tops = to_canvas(self._viewer, layer, tops)
+        frame, doubt = self._frame, self._doubt
+        on_canvas = partial(to_canvas, self._viewer, self._document.layer)
+        centres = on_canvas(rows["centre"])
+        tops = on_canvas(np.column_stack([rows["centre"][:, 0], rows["box"][:, 1]]))
         ids, firsts = np.unique(rows["id"], return_index=True)
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for label, own in zip(
-                ids.tolist(), np.split(np.arange(len(rows)), firsts[1:]), strict=True
-            ):
-                frames, colour = rows["frame"][own], QColor(self._document.colour(label))
-                is_faint = doubt is not None and label not in doubt.objects
-                painter.setOpacity(0.45 if is_faint else 1)
-                width = 2.5 if doubt and not is_faint else 1
-                _draw_line(painter, centres[own[frames <= frame]], QPen(colour, width))
-                dotted = QPen(colour, width, Qt.PenStyle.DotLine)
-                _draw_line(painter, centres[own[frames >= frame]], dotted)
-                # The mask nearest in time: what is in doubt may not have begun yet.
-                _draw_id(painter, tops[own[abs(frames - frame).argmin()]], label, colour)
-            if doubt and abs(doubt.frame - frame) <= TRAIL_FRAMES:
-                (place,) = to_canvas(self._viewer, layer, [(doubt.x, doubt.y)])
-                painter.setOpacity(1)
-                for pen in (QPen(_SHADE, 3), QPen(QColor("white"), 1)):
-                    painter.setPen(pen)
-                    painter.drawEllipse(QPointF(*place), _RING_RADIUS, _RING_RADIUS)
+        # Those of the objects in doubt are drawn last, and clear of one another.
+        tags: list[tuple[QRect, int, QColor]] = []
+        for label, own in zip(
+            ids.tolist(), np.split(np.arange(len(rows)), firsts[1:]), strict=True
+        ):
+            frames, colour = rows["frame"][own], QColor(self._document.colour(label))
+            is_in_doubt = doubt is not None and label in doubt.objects
+            painter.setOpacity(0.45 if doubt and not is_in_doubt else 1)
+            pen = QPen(colour, 2.5 if is_in_doubt else 1)
+            _draw_line(painter, centres[own[frames <= frame]], pen)
+            pen.setStyle(Qt.PenStyle.DotLine)
+            _draw_line(painter, centres[own[frames >= frame]], pen)
+            # The mask nearest in time: what is in doubt may not have begun yet.
+            x, y = tops[own[abs(frames - frame).argmin()]]
+            box = painter.fontMetrics().tightBoundingRect(str(label)).adjusted(-3, -2, 3, 2)
+            box.moveCenter(QPointF(x, y - box.height() / 2 - 2).toPoint())
+            if not is_in_doubt:
+                _draw_tag(painter, box, label, colour)
+                continue
+            if tags and box.intersects(tags[0][0]):
+                box.moveLeft(tags[0][0].right() + 2)
+            tags.append((box, label, colour))
+        painter.setOpacity(1)
+        if doubt and abs(doubt.frame - frame) <= TRAIL_FRAMES:
+            (place,) = on_canvas([(doubt.x, doubt.y)])
+            for pen in (QPen(_SHADE, 3), QPen(QColor("white"), 1)):
+                painter.setPen(pen)
+                painter.drawEllipse(QPointF(*place), _RING_RADIUS, _RING_RADIUS)
+        for tag in tags:
+            _draw_tag(painter, *tag)
 
     @property
     def _frame(self) -> int:
@@ -146,9 +161,7 @@ def _draw_line(painter: QPainter, points: Any, pen: QPen) -> None:
         painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in points.tolist()]))
 
 
-def _draw_id(painter: QPainter, top: Any, label: int, colour: QColor) -> None:
-    box = painter.fontMetrics().tightBoundingRect(str(label)).adjusted(-3, -2, 3, 2)
-    box.moveCenter(QPointF(top[0], top[1] - box.height() / 2 - 2).toPoint())
+def _draw_tag(painter: QPainter, box: QRect, label: int, colour: QColor) -> None:
     painter.fillRect(box, colour)
     painter.setPen(QColor("black" if qGray(colour.rgb()) > 120 else "white"))
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, str(label))

@@ -238,11 +238,12 @@ def form(*rows: tuple[str, QWidget]) -> QWidget:
     return box
 
 
-def folded(title: str, tip: str, content: QWidget) -> QWidget:
-    """A section that starts closed."""
+def folded(title: str, tip: str, content: QWidget, filled: Callable[[], int] = int) -> QWidget:
+    """A section that starts closed. Its title then tells how many of its fields are `filled`."""
 
     def show(is_open: bool) -> None:
-        button.setText(f"{'▾' if is_open else '▸'} {title}")
+        hidden = 0 if is_open else filled()
+        button.setText(f"{'▾' if is_open else '▸'} {title}" + f" ({hidden})" * bool(hidden))
         content.setVisible(is_open)
 
     button = Button(title, tip, lambda: show(content.isHidden()))

@@ -61,6 +61,28 @@ def split_from(project: Project, label: int, start: int) -> Job[int]:
     return part
 
 
+def set_mother(project: Project, daughter: int, mother: int) -> Job[None]:
+    """Say whom an object was born of; 0 is nobody. A mother ends where she divides, so what is
+    left of her track becomes the sister, with a new id."""
+    require_objects(project, filter(None, [mother]))
+    require_objects(project, [daughter])
+    born, parents, mapping, category = (
+        project.objects[daughter].span.start,
+        {daughter: mother},
+        {},
+        "",
+    )
+    if mother:
+        found = project.objects[mother]
+        if found.span.start >= born:
+            raise LtmsError(f"{found.name} is not there before object {daughter} begins.")
+        if found.span.stop > born:
+            mapping[mother], category = project.new_id(), found.category
+            parents[mapping[mother]] = mother
+    objects = list(filter(None, [daughter, mother]))
+    yield from _decide(project, "Set mother", objects, [born], mapping, born, category, parents)
+
+
 def _decide(
     project: Project,
     name: str,
@@ -69,6 +91,7 @@ def _decide(
     mapping: Mapping[int, int] = frozendict(),
     start: int = 0,
     category: str = "",
+    parents: Mapping[int, int] = frozendict(),
 ) -> Job[None]:
     require_objects(project, objects)
     positions, decisions = Positions(project).snapshot(), project.value(DECISIONS) or []
@@ -78,4 +101,5 @@ def _decide(
         decisions.append([(int(mask["frame"]), *mask["centre"].tolist()) for mask in masks])
         for seen, label in masks[["frame", "id"]].tolist():
             confirmed[seen].add(mapping.get(label, label) if seen >= start else label)
-    yield from relabel(project, name, mapping, start, category, confirmed, {DECISIONS: decisions})
+    values = {DECISIONS: decisions}
+    yield from relabel(project, name, mapping, start, category, confirmed, values, parents)

@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from napari_ltms.link.matching import best_matching
 from napari_ltms.measure.positions import POSITION, Rows, Snapshot
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.project import Project
 from napari_ltms.project.values import Link
 
 type Kind = Literal["crossing", "gap", "birth", "death"]
@@ -91,6 +92,11 @@ def find_doubts(positions: Snapshot) -> Job[list[IdentityDoubt]]:
             cover(masks_around(positions, doubt.objects, doubt.frame))
             yield Progress("Finding doubts", 0, 1)
     return doubts
+
+
+def decided_frames(project: Project) -> set[int]:
+    """Those in which a decision has confirmed objects."""
+    return {frame for places in project.value(DECISIONS) or () for frame, _, _ in places}
 
 
 def masks_around(positions: Snapshot, objects: Sequence[int], frame: int) -> Rows:

@@ -52,8 +52,9 @@ def relabel(
     category: str = "",
     confirmed: Mapping[int, set[int]] = frozendict(),
     values: Mapping[str, object] = frozendict(),
+    parents: Mapping[int, int] = frozendict(),
 ) -> Job[None]:
-    """The same step can confirm objects, by frame and under their new ids, and set values."""
+    """The same step can confirm objects by frame and set parents, under the new ids, or values."""
     if not mapping and not confirmed:
         raise LtmsError("Choose an object first.")
     require_objects(project, mapping)
@@ -72,7 +73,7 @@ def relabel(
             if done % FRAMES_PER_STEP == 0:
                 yield Progress(name, done, len(frames))
             draft.edit(frame, partial(change, frame))
-        for label, parent in parents_after(objects, mapping, start).items():
+        for label, parent in (parents_after(objects, mapping, start) | dict(parents)).items():
             if parent != (objects[label].parent if label in objects else 0):
                 draft.set_parent(label, parent)
         if category:

@@ -75,6 +75,22 @@ def test_a_division_is_no_doubt(tmp_path, scene):
         assert listed(project) == []
 
 
+def test_a_mother_ends_where_she_is_said_to_divide(tmp_path, scene):
+    clip, truth = scene
+    labels = truth.copy()
+    labels[:10][truth[:10] == 2] = 0
+    with project_of(tmp_path, clip, labels) as project:
+        with pytest.raises(ltms.LtmsError, match="not there before"):
+            ltms.set_mother(project, 1, 2)
+        ltms.set_mother(project, 2, 1)
+        for _ in range(2):
+            family = [(one.parent, one.span) for one in project.objects.values()]
+            assert family == [(0, range(10)), (1, range(10, FRAMES)), (1, range(10, FRAMES))]
+            ltms.link_objects(project, source=clip)
+        ltms.set_mother(project, 2, 0)
+        assert project.objects[2].parent == 0
+
+
 @pytest.mark.parametrize(("job", "frame"), [("link", 6), ("link", 18), ("segment", 6)])
 @pytest.mark.parametrize("decision", ["swap", "split", "accept"])
 def test_a_decision_that_the_linker_would_not_make_survives_it(

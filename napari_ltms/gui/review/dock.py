@@ -21,6 +21,7 @@ from napari_ltms.gui.review.timeline import Timeline
 from napari_ltms.gui.status import JobStatus
 from napari_ltms.gui.widgets import Button, Text, column, heading, lay_out, row
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.measure.identity import decided_frames
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.project.frame import Strength
 
@@ -52,6 +53,7 @@ class ReviewDock(LiveDock):
         super().__init__(napari_viewer, delay_ms=150, during_job_ms=1500)
         workspace = self.workspace
         self._keyframes: Mapping[int, Strength] = {}
+        self._has_corrections = False
         self._checking = ""
         self._document = workspace.document
         self.scores = Scores(workspace, self)
@@ -123,7 +125,7 @@ class ReviewDock(LiveDock):
             self.table.filter,
             self.table,
             self.edits.widget,
-            row(*buttons("trails", "outline", "help")),
+            row(self.edits.mother, *buttons("trails", "outline", "help")),
             heading("Correct the outlines"),
             row(*buttons("jump", "click"), self.new_object),
             self._clicking,
@@ -158,6 +160,11 @@ class ReviewDock(LiveDock):
         project = self.workspace.project
         length, objects = (project.shape[0], project.objects) if project else (0, {})
         self._keyframes = project.keyframes() if project else {}
+        decided = decided_frames(project) if project else set()
+        self._has_corrections = any(
+            strength != Strength.OBJECTS_CONFIRMED or frame not in decided
+            for frame, strength in self._keyframes.items()
+        )
         self.timeline.show_project(length, objects, self._keyframes)
         self.table.show_objects(objects)
         self.keyframes.frames.set_length(length)
@@ -189,7 +196,7 @@ class ReviewDock(LiveDock):
         no_mask = "Click an object first." if clicks.mask is None else None
         missing = self.keyframes.missing(self._keyframes)
         missing |= {"click": no_video, "add": no_mask, "replace": no_mask} | self.doubts.missing()
-        step = "propagate" if self._keyframes and not self.keyframes.is_propagated else "jump"
+        step = "propagate" if self._has_corrections and not self.keyframes.is_propagated else "jump"
         if self.doubts.doubts:
             step = "accept" if self.doubts.current else "doubt"
         for action, button in self.buttons.items():

@@ -67,7 +67,7 @@ class DoubtPanel(QObject):
         """What each button lacks, given a project."""
         busy, doubt = self._workspace.busy_reason, self.current
         undecidable = busy or (None if doubt else "Press Next doubt first.")
-        alone = "No track continues this one. To remove it, use Delete."
+        alone = "No other track fits here. Use Delete to remove this one, or Mother if it is born."
         unchangeable = alone if doubt and _remedy(doubt) is None else None
         return {"doubt": busy, "accept": undecidable, "change": undecidable or unchangeable}
 

@@ -1,4 +1,4 @@
-"""Merge, split, swap, classify and delete, for the objects chosen in the table."""
+"""Merge, split, swap, classify, delete and set a mother, for the objects chosen in the table."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QInputDialog, QWidget
 
 from napari_ltms.gui.widgets import Button, MenuButton, counted, row
 from napari_ltms.gui.workspace import Workspace
+from napari_ltms.io.limits import MAX_ID
 from napari_ltms.jobs import decisions
 from napari_ltms.progress import Job
 from napari_ltms.project import object_edits
@@ -33,6 +34,9 @@ class ObjectButtons:
         self.delete = MenuButton("Delete", "Make the chosen objects background.")
         self.delete.add("In all frames", lambda: self._delete(0))
         self.delete.add("From this frame on", lambda: self._delete(workspace.frame))
+        self.mother = Button(
+            "Mother", "See or say whom the chosen object was born of.", self._ask_mother
+        )
         self.widget: QWidget = row(self.merge, self.split, self.swap, self.classify, self.delete)
 
     def enable(self, missing: str | None) -> None:
@@ -41,6 +45,7 @@ class ObjectButtons:
         for button, is_ready, what in (
             (self.merge, count >= 2, "two or more objects in the table, with Ctrl+click"),
             (self.split, count == 1, "one object in the table"),
+            (self.mother, count == 1, "one object in the table"),
             (self.swap, count == 2, "two objects in the table, with Ctrl+click"),
             (self.classify, count >= 1, "an object in the table"),
             (self.delete, count >= 1, "an object in the table"),
@@ -73,6 +78,16 @@ class ObjectButtons:
         category, agreed = QInputDialog.getText(self.widget, "Class", question)
         if agreed:
             self._run("Set class", object_edits.classify, chosen, category.strip())
+
+    def _ask_mother(self) -> None:
+        assert self._workspace.project
+        found = self._workspace.project.objects[chosen_objects(self._workspace)[0]]
+        question = f"The id of the mother of {found.id}, or 0 for none:"
+        mother, agreed = QInputDialog.getInt(
+            self.widget, "Mother", question, found.parent, 0, MAX_ID
+        )
+        if agreed and mother != found.parent:
+            self._run("Set mother", decisions.set_mother, found.id, mother)
 
     def _delete(self, start: int) -> None:
         self._run("Delete", object_edits.delete, chosen_objects(self._workspace), start)

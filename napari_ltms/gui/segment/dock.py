@@ -94,7 +94,12 @@ class SegmentDock(LiveDock):
         steps = scrolled(
             self.hint,
             self.inputs,
-            folded("What you know", "Optional: how many there are, how large.", self.individuals),
+            folded(
+                "What you know",
+                "Optional: how many there are, how large.",
+                self.individuals,
+                self.individuals.count_filled,
+            ),
             row(self.segment_button, self.link_button, self.refine_button),
             heading("Inspect"),
             self.views,
@@ -240,7 +245,7 @@ class SegmentDock(LiveDock):
         else:
             step, hint = (
                 review,
-                "Correct the masks in Review, read their motion in Curves, or export.",
+                "Check the ids in Review, read the motion in Curves, or export.",
             )
         self.hint.setText(hint)
         for button in (self.open_button, self.segment_button, self.link_button, review, export):

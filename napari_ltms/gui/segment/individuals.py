@@ -42,9 +42,18 @@ class IndividualsForm(QWidget):
 
     def stated(self) -> dict[str, Any]:
         """The fields of `LinkSettings` that the user has filled in."""
+        values = self._filled()
+        if "count_per_region" in values:
+            values["count_per_region"] = _counts(values["count_per_region"])
+        return values
+
+    def count_filled(self) -> int:
+        return len(self._filled())
+
+    def _filled(self) -> dict[str, Any]:
         values = {
             "count": self.count.value(),
-            "count_per_region": self._counts(),
+            "count_per_region": self.count_per_region.text().strip(),
             "min_size": self.min_size.value(),
             "max_size": self.max_size.value(),
             "min_duration": self.min_duration.value(),
@@ -52,8 +61,9 @@ class IndividualsForm(QWidget):
         }
         return {name: value for name, value in values.items() if value}
 
-    def _counts(self) -> tuple[int, ...]:
-        words = self.count_per_region.text().replace(",", " ").split()
-        if not all(word.isdecimal() and int(word) for word in words):
-            raise LtmsError("The counts in each region are whole numbers from 1, such as 2 2 3.")
-        return tuple(map(int, words))
+
+def _counts(text: str) -> tuple[int, ...]:
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and int(word) for word in words):
+        raise LtmsError("The counts in each region are whole numbers from 1, such as 2 2 3.")
+    return tuple(map(int, words))
