@@ -63,7 +63,9 @@ class FlowWindow:
     def instances(self, belief: Tensor, segments: Labels | None = None) -> list[Instances]:
         """From the probability (T, 1, h, w) of a moving thing, and the inner raw segments."""
         grid, inner = self.search.clip.grid, self.inner
-        foreground = outline(belief[inner], None if self.images is None else self.images[inner], grid)
+        foreground = outline(
+            belief[inner], None if self.images is None else self.images[inner], grid
+        )
         if self.search.region is not None:
             foreground &= self.search.region
         cameras = affine_cameras(self.volume.camera, grid)

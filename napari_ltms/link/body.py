@@ -9,7 +9,7 @@ import numpy as np
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.link.detections import Indices
 
-SAMPLES = 100
+SAMPLES = 64
 """Pixels of a body that are compared in the search for its pose."""
 
 COLOUR_LEVELS = 6
@@ -33,12 +33,15 @@ def _lattice(reach: int) -> Floats:
     return np.stack(np.meshgrid(steps, steps, [-1, 0, 1]), -1).reshape(-1, 3).astype(np.float32)
 
 
+_PER_CHANNEL = np.full(3, -1 / (3 * SAME_COLOUR), np.float32)
 _COARSE, _FINE = _lattice(2), _lattice(1)
 
 
 def colour_match(first: Floats, second: Floats) -> Floats:
-    """From 0 to 1, for colours (..., 3)."""
-    return np.exp(np.abs(first - second) @ np.full(3, -1 / (3 * SAME_COLOUR), np.float32))
+    """From 0 to 1, for colours (..., N, 3) and (N, 3)."""
+    # Flat, since numpy is slow along an axis of three.
+    differences = np.abs(first.reshape(-1, second.size) - second.ravel()).reshape(-1, 3)
+    return np.exp(differences @ _PER_CHANNEL).reshape(first.shape[:-1])
 
 
 def colour_bins(colours: Image) -> Labels:
@@ -62,7 +65,7 @@ class Body:
         self._mask = np.zeros((y.max() + 1, x.max() + 1), np.uint8)
         self._mask[y, x] = 1
         self._patch = image[top : top + y.max() + 1, left : left + x.max() + 1].astype(np.float32)
-        some = np.linspace(0, len(points) - 1, min(len(points), SAMPLES)).astype(np.intp)
+        some = np.linspace(0, len(points) - 1, min(len(points), SAMPLES), dtype=np.intp)
         self._offsets = (points[some] - self.centre).astype(np.float32)
         self._colours = self._patch[y[some], x[some]]
 

@@ -20,7 +20,7 @@ from napari_ltms.link.shot import EDGE, Shot
 AT_RIM, IN_THE_OPEN, OUT_OF_ANOTHER = 2.0, 5.0, 15.0
 """The cost of appearing or vanishing there. The shot's first and last frames count as its rim."""
 
-WITH_ROOM, WITHOUT_ROOM = 0.01, 0.3
+WITH_ROOM, WITHOUT_ROOM = 0.01, 0.2
 """The cost a frame of one more individual in an instance."""
 
 ABSENT = (WITH_ROOM + WITHOUT_ROOM) / 2
@@ -69,6 +69,9 @@ def count_individuals(
     supply = np.zeros(2 * size)
     if counts is not None:
         pool = _Pool(shot, counts)
+        # That they are there from the first frame to the last needs no proof.
+        births[table["frame"][shot.first_rows] == shot.frames[0]] = 0
+        deaths[table["frame"][shot.last_rows] == shot.frames[-1]] = 0
         blocks = [[*row, None] for row in blocks]
         blocks.append([*[None] * 4, pool.births, -pool.deaths, None, pool.waits])
         costs.append(ABSENT * pool.spans)
@@ -101,7 +104,9 @@ class _Pool:
         regions = moments // span
         goes_on = np.append(np.diff(regions) == 0, False)
         self.spans = np.append(np.diff(moments), 0) * goes_on
-        self.waits = sparse.diags_array([np.ones(len(moments)), -1.0 * goes_on[:-1]], offsets=[0, -1])
+        self.waits = sparse.diags_array(
+            [np.ones(len(moments)), -1.0 * goes_on[:-1]], offsets=[0, -1]
+        )
         self.supply = np.where(np.append(True, ~goes_on[:-1]), counts[regions], 0)
 
 

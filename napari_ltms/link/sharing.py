@@ -29,19 +29,23 @@ def share_out(bodies: Sequence[Body], points: Indices, image: Image, frames: int
     shape = (y.max() + 2, x.max() + 2)
     index = np.full(shape, len(points))
     index[y, x] = np.arange(len(points))
-    padded = np.vstack([colours, np.zeros(3, np.float32)])
+    # Two more entries stand for what lies off the instance, and off the view.
+    ys, xs = (np.arange(side) + start for side, start in zip(shape, corner[::-1], strict=True))
+    index[(ys < 0) | (ys >= image.shape[0])] = len(points) + 1
+    index[:, (xs < 0) | (xs >= image.shape[1])] = len(points) + 1
+    index_rows, index_columns = np.arange(shape[0]) * shape[1], np.arange(shape[1])
+    padded = np.vstack([colours, np.zeros((2, 3), np.float32)])
+    least = np.append(np.zeros(len(points)), (OFF_THE_INSTANCE, OUT_OF_VIEW))
     compared = [body.compare(points, colours) for body in bodies]
     for own, body in enumerate(bodies):
         others = [_cover(*pair) for other, pair in enumerate(compared) if other != own]
-        explained = np.append(np.max([np.zeros(len(points)), *others], axis=0), 0)
+        explained = np.append(np.max([np.zeros(len(points)), *others], axis=0), (np.inf, np.inf))
 
         def fit(x: Indices, y: Indices, colours: Floats, explained: Floats = explained) -> Floats:
-            at = index[(y - corner[1]).clip(0, shape[0] - 1), (x - corner[0]).clip(0, shape[1] - 1)]
-            gain = (_cover(0.0, colour_match(padded[at], colours)) - explained[at]).clip(0)
-            in_view = (x >= 0) & (y >= 0) & (x < image.shape[1]) & (y < image.shape[0])
-            return np.where(
-                at < len(points), gain, np.where(in_view, OFF_THE_INSTANCE, OUT_OF_VIEW)
-            )
+            rows = index_rows.take(y - corner[1], mode="clip")
+            at = index.take(rows + index_columns.take(x - corner[0], mode="clip"))
+            match = colour_match(padded.take(at, axis=0), colours)
+            return np.maximum(0.5 + 0.5 * match - explained.take(at), least.take(at))
 
         expected = body.centre
         if (gap := compared[own][0].min()) > 1:
@@ -61,7 +65,7 @@ def share_out(bodies: Sequence[Body], points: Indices, image: Image, frames: int
             - 2 * match
             - 0.5 * np.log(body.histogram[bins] + 2e-3)
         )
-        costs.append(cv2.GaussianBlur(cost, (0, 0), 0.3 + 0.003 * len(points) ** 0.5 * 6)[y, x])
+        costs.append(cv2.GaussianBlur(cost, (0, 0), 0.3 + 0.02 * len(points) ** 0.5)[y, x])
     return np.argmin(costs, axis=0)
 
 

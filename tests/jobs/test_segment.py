@@ -37,7 +37,9 @@ def test_objects_with_the_brightness_of_their_ground_are_found_in_grey_video(tmp
     assert_objects(segmented(tmp_path, grey), truth, least=0.5)
 
 
-@pytest.mark.parametrize("repeats", [(2,), (1, 1, 1, 2), (5,)], ids=["twice", "24 to 30", "5 times"])
+@pytest.mark.parametrize(
+    "repeats", [(2,), (1, 1, 1, 2), (5,)], ids=["twice", "24 to 30", "5 times"]
+)
 def test_frames_that_repeat_get_the_same_objects(tmp_path, passing, repeats):
     video, truth = (part[:20].repeat(np.resize(repeats, 20), axis=0) for part in passing)
     noisy = video + np.random.default_rng(0).integers(0, 2, video.shape, np.uint8) * (video < 255)

@@ -44,7 +44,9 @@ def test_what_leaves_does_not_lend_its_id_to_what_comes_in_at_the_same_place():
     trips = [line((-9, y), (149, y), 30) for y in (15, 30, 45, 60, 70)]
     trips.append(trips[-1][::-1])
     starts = [0, 10, 20, 30, 40, 67]
-    paths = [chain([AWAY] * (s + 1), t, [AWAY] * (70 - s)) for s, t in zip(starts, trips, strict=True)]
+    paths = [
+        chain([AWAY] * (s + 1), t, [AWAY] * (70 - s)) for s, t in zip(starts, trips, strict=True)
+    ]
     video, truth = draw(paths)
     assert link(video, truth)[0].count == 6
 
