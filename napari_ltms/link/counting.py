@@ -144,8 +144,7 @@ def _end_costs(shot: Shot, relative_area: Floats, divisions: bool) -> tuple[Floa
     births = costs(shot.first_rows, shot.frames[0], overlapping["target"])
     deaths = costs(shot.last_rows, shot.frames[-1], overlapping["source"])
     if divisions:
-        sources = shot.edges["source"]
-        births[shot.edges["target"][np.bincount(sources)[sources] > 1]] = AT_RIM
+        births[shot.forks["target"]] = AT_RIM
     # In a very short shot nothing can be seen for long.
     brevity = min(len(shot.frames) / (4 * IN_THE_OPEN), 1)
     return births * brevity, deaths * brevity

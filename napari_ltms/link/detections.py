@@ -137,4 +137,6 @@ def _apart(table: Table) -> Floats | float:
     hosts = table[np.argsort(area)[-HOSTS:]]
     nearness = np.exp(-gaps_between(table[:, None], hosts) / (BESIDE * np.sqrt(hosts["area"])))
     slightness = 1 - np.minimum(area[:, None] / (PART_SHARE * hosts["area"]), 1) ** 2
-    return 1 - (nearness * slightness).max(1)
+    # What is only coming into view may be as large as any.
+    entering = table["at_rim"][:, None] & ~hosts["at_rim"]
+    return 1 - (nearness * slightness * ~entering).max(1)

@@ -45,13 +45,19 @@ def _are_beside(paths: Paths, first: Indices, second: Indices) -> Mask:
 def _are_one(paths: Paths, first: Indices, second: Indices) -> bool:
     shared, *where = np.intersect1d(paths.frames[first], paths.frames[second], return_indices=True)
     one, other = first[where[0]], second[where[1]]
-    # Things that pass each other at the rim also shrink and grow.
-    passing: Mask = paths.detections(one)["at_rim"] & paths.detections(other)["at_rim"]
-    if np.mean(_are_beside(paths, one, other)) < MOSTLY or passing.mean() > MOSTLY:
+    if np.mean(_are_beside(paths, one, other)) < MOSTLY:
         return False
-    if len(shared) > 2 * LATELY:
-        small, large = np.sort([paths.areas[one], paths.areas[other]], axis=0)
-        return bool(np.median(small / large) < PART_SHARE)
+    small, large = sorted((one, other), key=lambda sightings: paths.areas[sightings].sum())
+    # What crosses the rim also shrinks and grows.
+    if paths.detections(small)["at_rim"].mean() > MOSTLY:
+        return False
+    ratios: Floats = paths.areas[small] / paths.areas[large]
+    if np.median(ratios) < PART_SHARE:
+        return True
+    # Two halves that both stay, as of a cell that has divided, are two things.
+    both_stay = shared[-1] == paths.shot.frames[-1] and min(ratios[-1], 1 / ratios[-1]) > PART_SHARE
+    if len(shared) > 2 * LATELY or both_stay:
+        return False
     both = np.concatenate([first, second])
     lately: Mask = np.abs(paths.frames[both] - paths.frames[both].clip(*shared[[0, -1]])) <= LATELY
     whole = np.quantile(paths.areas[both[lately]], MOSTLY)

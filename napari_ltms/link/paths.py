@@ -17,6 +17,9 @@ from napari_ltms.link.detections import Indices, Table
 from napari_ltms.link.matching import best_matching
 from napari_ltms.link.shot import Shot
 
+APPROACH = 20
+"""Frames before and after a stay at the rim that show where a thing was heading."""
+
 EXITS_PER_TURN = 5
 """With this many entries and exits for each turn at the rim, a turn is more likely one of each."""
 
@@ -78,7 +81,7 @@ def trace_paths(shot: Shot, flow: Flow, contacts: Contacts) -> Paths:
         areas[sighting] /= len(centres)
 
     begins: Mask = np.diff(path, prepend=-1) != 0
-    leaves = _handovers(places, table["at_rim"][rows], begins)
+    leaves = _handovers(places, areas, table["at_rim"][rows], begins)
     begins |= np.roll(leaves, 1)
     ends: Mask = np.roll(begins, -1)
     after_contact: Mask = np.roll(~clear, 1)
@@ -92,19 +95,21 @@ def trace_paths(shot: Shot, flow: Flow, contacts: Contacts) -> Paths:
     return Paths(shot, rows, bodies, places, areas, clear, np.cumsum(begins), leaves, first, last)
 
 
-def _handovers(places: Floats, at_rim: Mask, begins: Mask) -> Mask:
+def _handovers(places: Floats, areas: Floats, at_rim: Mask, begins: Mask) -> Mask:
     """Where a path turns back at the rim, in a shot in which most things that get there leave."""
     starts = np.flatnonzero(at_rim & (begins | ~np.roll(at_rim, 1)))
     stops = np.flatnonzero(at_rim & np.roll(begins | ~at_rim, -1))
-    turns, crossings = [], 0
+    turns, crossings, path = [], 0, np.cumsum(begins)
     for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
         if begins[start] or begins[(stop + 1) % len(begins)]:
             crossings += 1
             continue
-        before, after = max(start - 2, 0), min(stop + 2, len(places) - 1)
-        if (places[start] - places[before]) @ (places[after] - places[stop]) < 0:
-            outward = places[start : stop + 1] @ (places[start] - places[before])
-            turns.append(start + int(outward.argmax()))
+        own = np.searchsorted(path, path[start] + np.arange(2))
+        before, after = np.clip([start - APPROACH, stop + APPROACH], own[0], own[1] - 1)
+        coming, going = places[start] - places[before], places[after] - places[stop]
+        # Further than its own size each way, which a thing that wobbles does not go.
+        if coming @ going < -areas[before]:
+            turns.append(start + int((places[start : stop + 1] @ coming).argmax()))
     leaves = np.zeros(len(begins), bool)
     leaves[turns] = crossings > EXITS_PER_TURN * len(turns)
     return leaves

@@ -65,7 +65,7 @@ def share_out(bodies: Sequence[Body], points: Indices, image: Image, frames: int
             - 2 * match
             - 0.5 * np.log(body.histogram[bins] + 2e-3)
         )
-        costs.append(cv2.GaussianBlur(cost, (0, 0), 0.3 + 0.02 * len(points) ** 0.5)[y, x])
+        costs.append(cv2.GaussianBlur(cost, (0, 0), 0.8 + 0.02 * len(points) ** 0.5)[y, x])
     return np.argmin(costs, axis=0)
 
 

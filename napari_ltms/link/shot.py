@@ -61,6 +61,15 @@ class Shot:
     def last_rows(self) -> Indices:
         return self._by_tracklet[self._tracklet_starts + self.durations - 1]
 
+    @cached_property
+    def forks(self) -> Table:
+        """The edges along which a tracklet may have divided. At the rim, things come in instead."""
+        entering = self.first_rows[self.edges["target"]]
+        inner = self.edges[~self.detections["at_rim"][entering]]
+        return inner[
+            np.bincount(inner["source"], minlength=len(self.durations))[inner["source"]] > 1
+        ]
+
     def totals(self, values: Floats) -> Floats:
         """A value of each detection, summed over each tracklet."""
         return np.bincount(self.detections["tracklet"], values)

@@ -33,8 +33,7 @@ def find_mothers(paths: Paths) -> dict[int, int]:
     sighting_of = dict(
         zip(paths.rows[paths.clear].tolist(), np.flatnonzero(paths.clear).tolist(), strict=True)
     )
-    sources = shot.edges["source"]
-    forks = np.sort(shot.edges[np.bincount(sources)[sources] > 1], order="cost")[::-1]
+    forks = np.sort(shot.forks, order="cost")[::-1]
     rows = dict(
         zip(forks["target"].tolist(), shot.last_rows[forks["source"]].tolist(), strict=True)
     )

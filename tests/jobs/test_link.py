@@ -67,9 +67,9 @@ def test_divisions_reach_the_project(tmp_path):
 
 
 def test_a_project_with_no_masks_is_refused(tmp_path, cells):
-    with project_of(tmp_path, clip := clip_of(cells[0])) as project:
-        with pytest.raises(LtmsError, match="no masks to link"):
-            linked(project, clip)
+    clip = clip_of(cells[0])
+    with project_of(tmp_path, clip) as project, pytest.raises(LtmsError, match="no masks to link"):
+        linked(project, clip)
 
 
 @pytest.mark.parametrize(

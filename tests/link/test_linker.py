@@ -27,7 +27,7 @@ def test_look_alikes_keep_their_ids_through_a_crossing_which_is_marked_as_a_link
 def test_things_that_start_together_are_split_with_hindsight():
     together = [line((20, 37), (60, 37), 30), line((20, 43), (60, 43), 30)]
     apart = [line((61, 36), (100, 15), 30), line((61, 44), (100, 65), 30)]
-    video, truth = draw(list(map(chain, together, apart)))
+    video, truth = draw(list(map(chain, together, apart, strict=True)))
     assert score(link(video, truth)[1], truth) > 95
 
 

@@ -90,7 +90,7 @@ def is_round(shape: Mask) -> bool:
     points = np.concatenate(outlines)
     sides = cv2.minAreaRect(points)[1]
     filled = sum(map(cv2.contourArea, outlines)) > ROUND * cv2.contourArea(cv2.convexHull(points))
-    return filled and max(sides) < 3 * min(sides)
+    return filled and max(sides) < 2 * min(sides)
 
 
 def _round_parts(depth: Floats, usual: float) -> list[Mask]:
