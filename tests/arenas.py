@@ -96,6 +96,12 @@ def flashed():
     return video, labels
 
 
+def blacked_out():
+    video, labels = arena(pair())
+    video[30:44], labels[30:44] = 4, 0
+    return video, labels
+
+
 def refocused():
     video, labels = arena(pair(), floor(contrast=40))
     for t, sigma in enumerate((0.8, 1.5, 2, 2.5, 2.5, 2, 1.5, 0.8), 25):
@@ -166,7 +172,15 @@ def mirrored():
     return video, labels
 
 
+def black_and_white():
+    (dark, first), (pale, second) = (
+        arena([path], grey=grey) for path, grey in zip(pair(30), (30, 210), strict=True)
+    )
+    return dark + pale - floor(), first + 2 * second
+
+
 CASES = {
+    "black and white": black_and_white,
     "bumped": bumped,
     "knocked": lambda: bumped((30, 4)),
     "shaking": shaking,
@@ -174,6 +188,7 @@ CASES = {
     "half dimmed": half_dimmed,
     "dark half": dark_half,
     "flashed": flashed,
+    "blacked out": blacked_out,
     "refocused": refocused,
     "reached into": reached_into,
     "bedding": bedding,
@@ -182,9 +197,9 @@ CASES = {
     "wells": wells,
     "followed": followed,
     "mirrored": mirrored,
-    "small on faint texture": lambda: arena(pair(), floor(contrast=7), axes=(2.5, 1.5), grey=120),
-    "shadows": lambda: arena(pair(), shadow=(6, 6)),
-    "detached shadows": lambda: arena(pair(), shadow=(14, 12)),
-    "translucent": lambda: arena(pair(), grey=0, opacity=0.4),
+    "small on faint texture": lambda: arena(pair(30), floor(contrast=7), axes=(2.5, 1.5), grey=120),
+    "shadows": lambda: arena(pair(30), shadow=(6, 6)),
+    "detached shadows": lambda: arena(pair(30), shadow=(14, 12)),
+    "translucent": lambda: arena(pair(30), grey=0, opacity=0.4),
     "each frame twice": lambda: [one.repeat(2, 0) for one in arena(pair(30))],
 }

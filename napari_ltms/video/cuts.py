@@ -23,6 +23,9 @@ CUT_CONTEXT = 2
 SAME_DETAIL = 0.5
 """Frames whose detail correlates this well show one scene, however it is lit or shifted."""
 
+BLANK = 10
+"""Grey levels. A frame with no more range is dark, dazzled or covered, and shows no new scene."""
+
 
 def find_cuts(images: Image) -> list[int]:
     """The indices in `images` (T, H, W, 3) at which a new shot begins."""
@@ -67,6 +70,8 @@ def _unexplained_change(first: Image, second: Image) -> float:
 
 def _is_same_scene(first: Image, second: Image) -> bool:
     """Whether the camera was only bumped, or the lights switched."""
+    if any(np.ptp(_thumbnail(image), (0, 1)).max() < BLANK for image in (first, second)):
+        return True
     before, after = _detail(first), _detail(second)
     spectrum = np.fft.rfft2(before) * np.fft.rfft2(after).conj()
     best = np.fft.irfft2(spectrum, before.shape).max()

@@ -5,7 +5,9 @@ from napari_ltms.video.cuts import find_cuts
 from tests import arenas
 
 
-@pytest.mark.parametrize("case", ["knocked", "dimmed", "half dimmed", "dark half", "flashed"])
+@pytest.mark.parametrize(
+    "case", ["knocked", "dimmed", "half dimmed", "dark half", "flashed", "blacked out"]
+)
 def test_a_mishap_in_one_scene_is_no_cut(case):
     assert find_cuts(arenas.filmed(arenas.CASES[case]()[0])) == []
 

@@ -29,7 +29,7 @@ OUTLINE_LEVEL = 0.4
 PLAIN_CONTRAST = 40
 """Grey levels. A difference this large belongs to the subject however bold the rest of it is."""
 
-CAMOUFLAGED = 0.05
+CAMOUFLAGED = 0.025
 """The share of a region that must be faint but rough, for that part to be more than ringing."""
 
 
@@ -72,7 +72,9 @@ class Changes:
             (np.abs(now - before).max(0) > level) | (level < 2 * self.noise)
         )
         if self._scene.exact and (rough := self._rough(pixels[~inside])).any():
-            share = np.bincount(regions, rough.take(pixels)) / np.bincount(regions)
+            share = np.bincount(
+                regions, (rough & ~grow(mask_of(pixels[inside], frame))).take(pixels)
+            ) / np.bincount(regions)
             inside |= (share > CAMOUFLAGED)[regions] & _joined(rough, pixels[inside]).take(pixels)
         dark, bright = (mask_of(pixels[inside & side], frame) for side in (darker, ~darker))
         # Between its dark and its bright parts, a subject passes through the scene's own colour.

@@ -15,6 +15,7 @@ from napari_ltms.detect.background.pixels import (
     label,
     noise_level,
     soften,
+    weighted_median,
 )
 
 GROUND_SHARE = 0.55
@@ -64,4 +65,7 @@ def moving_marks(image: Image, samples: Sequence[Image], steady: bool) -> tuple[
     fixed = np.bincount(marks.ravel(), weight * np.ravel(strays <= 0.1 * len(samples)), count)
     moving = fixed < FIXTURE_SHARE * area
     moving[0] = False
+    if moving.any() and not steady:
+        # A cell that lies still weighs about as much as those that stir.
+        moving[1:] |= np.abs(np.log2(area[1:] / weighted_median(area[moving], area[moving]))) < 2
     return moving[marks], ground

@@ -18,13 +18,16 @@ DIM = 1.4
 SOFT = 0.35
 """Its sharpness: it may be a patch of light."""
 SPECK = 1 / 20
-"""Its area, against the usual subject's."""
+"""Its area, against the usual subject's, and less if it is fainter too."""
 INTRUDER = 8.0
 """Its area, against the usual subject's, if it reaches in from outside: it may be a hand."""
 FAINT = 0.15
 """Its contrast, against the usual subject's, and less if the scene has the same outline."""
 ECHO = 0.5
 """Its contrast, against a neighbour's: it may be that one's reflection or shadow."""
+
+SUSPECT = 0.8
+"""The most of its score that an intruder or an echo loses."""
 
 NEIGHBOURHOOD = 6.0
 """Times a subject's size."""
@@ -81,10 +84,12 @@ class Subjects:
             return scores * ~found.ghosts
         size = found.area / self.areas(found)
         boldness = np.minimum(_contrasts(found) / self._contrasts[:, None], 1)
-        scores *= _above(size, SPECK, 3) * _above(boldness.max(0) * found.novelty**2, FAINT)
-        # Never to nothing, as a bus among people is also such a thing while it comes in.
-        scores *= 1 - 0.8 * found.cut_off * _above(size, INTRUDER)
-        return scores * _above(_beside_neighbours(found, boldness, scores > 0.5), ECHO, 8)
+        bold = boldness.max(0)
+        scores *= _above(size * bold**2, SPECK, 3) * _above(bold * found.novelty**2, FAINT)
+        # Never to nothing, since the rest of its track may show a bus, or a paler animal.
+        scores *= 1 - SUSPECT * found.cut_off * _above(size, INTRUDER)
+        echo = 1 - _above(_beside_neighbours(found, boldness, scores > 0.5), ECHO, 8)
+        return scores * (1 - SUSPECT * echo)
 
 
 def _above(values: Floats, level: float, steepness: int = 4) -> Floats:
@@ -114,5 +119,7 @@ def _beside_neighbours(found: Components, boldness: Floats, likely: Mask) -> Flo
     """Each boldness (2, N) as a share of the greatest nearby, in whichever measure that is more."""
     near = cdist(found.centre, found.centre[likely]) < NEIGHBOURHOOD * np.sqrt(found.area[likely])
     near &= found.area[likely] > found.area[:, None] / 2
+    # A reflection has its subject's tint, and a shadow is dark.
+    near &= (found.tint @ found.tint[likely].T > 0) | (found.tint.sum(1, keepdims=True) < 0)
     boldest = (near * boldness[:, None, likely]).max(2, initial=0)
     return (boldness / np.maximum(boldest, boldness)).max(0)

@@ -82,6 +82,12 @@ def test_touching_round_subjects_are_parted_however_few():
     assert all(one.seen_moving for one in found)
 
 
+def test_a_cell_that_lies_still_is_found_with_those_that_stir():
+    paths = [line((x, 50), (x + way, 50 - way), 12) for x, way in ((30, 6), (80, 0), (125, -6))]
+    video, truth = stage(paths, radius=10, ground=(10, 10, 10), contrast=0)
+    assert wrong_frames(detected(filmed(video.mean(-1, keepdims=True).repeat(3, -1))), truth) == []
+
+
 def test_a_subject_behind_a_wire_is_one_instance():
     video, truth = arena([line((30, 60), (130, 60), 30)], axes=(16, 8))
     video[:, :, 79:81], truth[:, :, 79:81] = 230, 0
