@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from napari_ltms.detect.stored import stored_instances
 from napari_ltms.errors import LtmsError
 from napari_ltms.jobs.drafting import drafting
@@ -11,6 +9,7 @@ from napari_ltms.jobs.tracking.detecting import Detected
 from napari_ltms.jobs.tracking.tracker import Tracker, TrackerState
 from napari_ltms.link.footage import Footage
 from napari_ltms.progress import Job
+from napari_ltms.project.frame import Strength
 from napari_ltms.project.project import Project
 from napari_ltms.settings import LinkSettings, frame_range
 from napari_ltms.video.clip import Clip
@@ -20,26 +19,24 @@ from napari_ltms.video.windows import SHORTEST_CORE, windows
 def link(project: Project, clip: Clip, settings: LinkSettings) -> Job[None]:
     """The masks keep their outer outlines, and all that a person fixed stays as it is."""
     frames = frame_range(settings.frames, clip.shape[0])
-    if not any(len(summary.areas) for summary in project.summaries[frames.start : frames.stop]):
+    masked = [each for each in project.summaries[frames.start : frames.stop] if len(each.areas)]
+    if not masked:
         where = f"in frames {frames.start}:{frames.stop}"
         raise LtmsError(f"There are no masks to link {where}. Segment or import some first.")
-    with drafting(project, clip, "Link", settings, role="refine") as draft:
-        state = TrackerState(shot_start=frames.start, next_frame=frames.start)
-        if draft.state:
-            state = TrackerState.model_validate_json(draft.state)
-        elif not settings.roi:
-            state.spare_ids = _anonymous_ids(project, frames)
-
-        def checkpoint() -> None:
-            draft.checkpoint(state.model_dump_json().encode())
-
+    # An import confirms every frame, but nobody who has checked all those ids asks for new ones.
+    is_imported = 2 * sum(each.strength == Strength.CONFIRMED for each in masked) > len(masked)
+    with drafting(
+        project, clip, "Link", settings, "renumber" if is_imported else "refine"
+    ) as draft:
+        spare = [] if settings.roi else _anonymous_ids(project, frames)
+        state = TrackerState(shot_start=frames.start, next_frame=frames.start, spare_ids=spare)
         # At the video's own size, so that no outline changes.
         whole = clip.at_resolution(max(clip.shape[1:]))
-        tracker = Tracker(project, draft, Footage.of(whole), settings, state, checkpoint, True)
+        tracker = Tracker(project, draft, Footage.of(whole), settings, state, None)
         has_no_ids = len(project.objects) == 1
 
         def stored() -> Iterator[Detected]:
-            for window in windows(whole, range(state.shot_start, frames.stop), SHORTEST_CORE):
+            for window in windows(whole, frames, SHORTEST_CORE):
                 labels = (draft.previous(frame) for frame in window.core)
                 if settings.roi:
                     labels = (each * (tracker.regions > 0) for each in labels)
@@ -53,14 +50,11 @@ def link(project: Project, clip: Clip, settings: LinkSettings) -> Job[None]:
 
 
 def _anonymous_ids(project: Project, frames: range) -> list[int]:
-    """Ids that mean nothing to the person and occur in no other frame, and so may be used anew."""
-    fixed = [project.summaries[frame].areas[:, 0] for frame in project.keyframes()]
-    kept = set(np.concatenate([[], *fixed]).tolist())
+    """Ids with no name, class or parent that occur in no other frame, and so may be used anew."""
     return [
         label
         for label, found in project.objects.items()
-        if label not in kept
-        and found.name == f"Object {label}"
+        if found.name == f"Object {label}"
         and not (found.category or found.parent)
         and found.frames[0] in frames
         and found.frames[-1] in frames

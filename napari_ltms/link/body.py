@@ -9,7 +9,7 @@ import numpy as np
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.link.detections import Indices
 
-SAMPLES = 64
+SAMPLES = 128
 """Pixels of a body that are compared in the search for its pose."""
 
 COLOUR_LEVELS = 6

@@ -14,7 +14,7 @@ from napari_ltms.link.detections import Indices
 OFF_THE_INSTANCE, OUT_OF_VIEW = -0.7, 0.3
 """The score of a body's pixel there. One that it alone explains scores from 0.5 to 1."""
 
-AGILITY = 0.5
+AGILITY = 0.3
 """The share of a surprise in a body's place that goes into its velocity."""
 
 

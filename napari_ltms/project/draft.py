@@ -21,9 +21,10 @@ from napari_ltms.project.staging import DraftFrames, Pending, encode_segments
 from napari_ltms.project.store import Change, Store
 from napari_ltms.project.values import LINKS, Link, replace_links
 
-type Role = Literal["guess", "refine", "person"]
+type Role = Literal["guess", "refine", "renumber", "person"]
 """Whose word a draft is. A guess leaves asserted and confirmed pixels alone. To refine is to
-guess and also keep merges, splits and deletions. A person's draft overrides everything."""
+guess and also keep merges, splits and deletions. To renumber is to refine, and to take a
+confirmed frame as right in its outlines but not in its ids. A person's draft overrides everything."""
 
 BUFFERED_FRAMES = 128
 """Frames held in memory before they go to the file even without a checkpoint."""
@@ -95,9 +96,10 @@ class Draft:
         if self.role == "person":
             self._put(frame, Pending(base, base.replaced_by(proposal), None, segments))
             return
-        if self.role == "refine":
+        if self.role != "guess":
             proposal = follow_reassignments(proposal, base.reassigned_labels())
-        self._put(frame, Pending(base, base.guessed(proposal), proposal, segments))
+        new = base.renumbered(proposal) if self.role == "renumber" else base.guessed(proposal)
+        self._put(frame, Pending(base, new, proposal, segments))
 
     def relabel(self, frame: int, mapping: Mapping[int, int]) -> None:
         """Give other ids to what this job wrote in a frame; 0 removes an object.

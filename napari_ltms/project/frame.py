@@ -118,6 +118,11 @@ class Frame:
         keep = self._fixed(old) | self._is_confirmed(new) | (old & _LABEL == new)
         return replace(self, pixels=pieces.with_values(np.where(keep, old, new)))
 
+    def renumbered(self, labels: Runs) -> Frame:
+        """As `guessed`, but also in a confirmed frame, which stays confirmed."""
+        opened = Frame(self.pixels, self.confirmed - {WHOLE_FRAME})
+        return Frame(opened.guessed(labels).pixels, self.confirmed)
+
     def replaced_by(self, labels: Runs) -> Frame:
         """Take `labels` as the person's word on the whole frame."""
         pieces, new = self.pixels.split_by(labels)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from napari_ltms.errors import LtmsError
+from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.jobs.link import link
 from napari_ltms.progress import finish
 from napari_ltms.settings import LinkSettings
@@ -35,6 +36,17 @@ def test_masks_get_consistent_ids_in_one_step(tmp_path, cells, spoil):
         assert ((found > 0) == (truth > 0)).all()
         project.undo()
         assert (np.asarray(project.labels) == spoil(truth)).all()
+
+
+def test_imported_masks_are_linked_and_keep_the_ids_that_a_person_gave(tmp_path, cells):
+    clip, masks = clip_of(cells[0]), shuffled(cells[1])
+    with project_of(tmp_path, clip) as project:
+        finish(import_labels(project, masks, range(30)))
+        project.paint(9, cells[1][9] == 2, 40)
+        found = linked(project, clip)
+        assert score(found, cells[1]) == 100
+        assert (found[cells[1] == 2] == 40).all()
+        assert len(project.keyframes()) == 30
 
 
 def test_the_ids_of_a_confirmed_frame_spread(tmp_path, cells):

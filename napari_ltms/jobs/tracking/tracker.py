@@ -46,12 +46,13 @@ class Tracker:
         footage: Footage,
         settings: LinkSettings,
         state: TrackerState,
-        checkpoint: Callable[[], None],
-        masks_are_right: bool = False,
+        checkpoint: Callable[[], None] | None,
     ) -> None:
-        """If the `masks_are_right`, only their ids change, and nothing provisional is shown."""
+        """With no `checkpoint`, the instances are the project's own masks: only their ids change,
+        and nothing provisional is shown or saved."""
+        masks_are_right = checkpoint is None
         self._project, self._draft, self._footage = project, draft, footage
-        self._state, self._checkpoint = state, checkpoint
+        self._state, self._checkpoint = state, checkpoint or (lambda: None)
         self._size = project.shape[1:]
         frames = frame_range(settings.frames, project.shape[0])
         self.scope = Scope(frames, region_mask(settings.roi, self._size))
@@ -156,8 +157,11 @@ class Tracker:
             earlier = resize_labels(self._draft.previous(other), shot.grid)
             fixed = None
             if other in keyframes:
-                marked = self._project.guidance(other).fixed.view(np.uint8)
-                fixed = resize_labels(marked, shot.grid) > 0
+                marks = self._project.guidance(other)
+                fixed = marks.fixed
+                if self._draft.role == "renumber":
+                    fixed = marks.asserted | np.isin(marks.labels, list(marks.confirmed_objects))
+                fixed = resize_labels(fixed.view(np.uint8), shot.grid) > 0
             if earlier.any():
                 namer.compare(frame, linker.labels(frame), earlier * (self.regions > 0), fixed)
             if index % FRAMES_PER_STEP == 0:
