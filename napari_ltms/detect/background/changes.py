@@ -72,9 +72,11 @@ class Changes:
             (np.abs(now - before).max(0) > level) | (level < 2 * self.noise)
         )
         if self._scene.exact and (rough := self._rough(pixels[~inside])).any():
-            share = np.bincount(
-                regions, (rough & ~grow(mask_of(pixels[inside], frame))).take(pixels)
-            ) / np.bincount(regions)
+            # A tail or a fin is faint and rough too, but thin, and would only be fattened.
+            apart = (rough & ~grow(mask_of(pixels[inside], frame))).view(np.uint8)
+            broad = cv2.morphologyEx(apart, cv2.MORPH_OPEN, np.ones((4, 4), np.uint8)).take(pixels)
+            share = np.bincount(regions, apart.take(pixels)) / np.bincount(regions)
+            share *= np.bincount(regions, broad) > 0
             inside |= (share > CAMOUFLAGED)[regions] & _joined(rough, pixels[inside]).take(pixels)
         dark, bright = (mask_of(pixels[inside & side], frame) for side in (darker, ~darker))
         # Between its dark and its bright parts, a subject passes through the scene's own colour.
