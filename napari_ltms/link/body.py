@@ -21,7 +21,7 @@ SAME_COLOUR = 20.0
 FIRST_TURN = 0.25
 """Radians: the search's first step in angle."""
 
-INERTIA = 0.02
+INERTIA = 0.04
 """What a first step away from the expected pose costs, where a perfect fit scores 1."""
 
 type Fit = Callable[[Indices, Indices, Floats], Floats]
