@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_ltms.arrays import Labels
-from napari_ltms.link.assignment import join_runs
+from napari_ltms.arrays import Floats, Labels
+from napari_ltms.link.assignment import Joins, join_runs
 from napari_ltms.link.contacts import Contacts
 from napari_ltms.link.counting import count_individuals
 from napari_ltms.link.detections import BESIDE, Indices, Pixels
@@ -16,7 +16,7 @@ from napari_ltms.link.footage import Footage
 from napari_ltms.link.gaps import GapFiller
 from napari_ltms.link.paths import trace_paths
 from napari_ltms.link.shot import Shot
-from napari_ltms.link.tracks import find_mothers, follow_joins
+from napari_ltms.link.tracks import Tracks, find_mothers, follow_joins
 
 
 @dataclass(frozen=True)
@@ -71,21 +71,13 @@ class Linker:
             yield from contacts.split()
             paths = trace_paths(shot, flow, contacts)
             mothers = find_mothers(paths) if known.divisions else {}
-            joins = join_runs(paths, known.counts, np.isin(np.arange(len(paths.first)), [*mothers]))
+            newborn = np.zeros(len(paths.first), bool)
+            newborn[list(mothers)] = True
+            joins = join_runs(paths, known.counts, newborn)
             has_parts = known.counts is None and not (known.divisions or known.masks_are_right)
             tracks = follow_joins(paths, joins, mothers, known.least_frames, has_parts)
-            self.count, self.parents = int(tracks.numbers.max()), tracks.parents
-            self._numbers[paths.rows] = tracks.numbers
-            shared = np.flatnonzero(~paths.clear)
-            by_body = {row: np.zeros(len(c), np.int32) for row, c in contacts.centres.items()}
-            for sighting in shared:
-                by_body[paths.rows[sighting]][paths.bodies[sighting]] = tracks.numbers[sighting]
-            self._shared = {row: by_body[row][owner] for row, owner in contacts.owners.items()}
-            frames = paths.frames[joins.sightings]
-            places = paths.places[joins.sightings] + shot.drift_at(frames)
-            columns = (frames, *places.T, tracks.numbers[paths.first[joins.later]], joins.margins)
-            doubts = map(Doubt, *(column.tolist() for column in columns), strict=True)
-            self.doubts = [doubt for doubt in doubts if doubt.track]
+            self._take(tracks, contacts)
+            self.doubts = _doubts(tracks, joins)
             if not known.masks_are_right:
                 self._filler = GapFiller(tracks, self._footage)
                 yield from self._filler.fill()
@@ -111,6 +103,15 @@ class Linker:
         labels[pixels.y[shown], pixels.x[shown]] = numbers[shown]
         return labels
 
+    def _take(self, tracks: Tracks, contacts: Contacts) -> None:
+        paths = tracks.paths
+        self.count, self.parents = int(tracks.numbers.max()), tracks.parents
+        self._numbers[paths.rows] = tracks.numbers
+        by_body = {row: np.zeros(len(each), np.int32) for row, each in contacts.centres.items()}
+        for sighting in np.flatnonzero(~paths.clear).tolist():
+            by_body[int(paths.rows[sighting])][paths.bodies[sighting]] = tracks.numbers[sighting]
+        self._shared = {row: by_body[row].take(owner) for row, owner in contacts.owners.items()}
+
     def _keep_loners(self) -> None:
         """Give a track to each brief tracklet that never overlapped an individual's."""
         shot, tracklets = self._shot, self._shot.detections["tracklet"]
@@ -125,13 +126,26 @@ class Linker:
         self.count += len(kept)
 
 
+def _doubts(tracks: Tracks, joins: Joins) -> list[Doubt]:
+    paths, doubts = tracks.paths, []
+    for index, sighting in enumerate(joins.sightings.tolist()):
+        frame = int(paths.frames[sighting])
+        place: Floats = paths.places[sighting] + paths.shot.drift_at(frame)
+        if track := int(tracks.numbers[paths.first[joins.later[index]]]):
+            margin = float(joins.margins[index])
+            doubts.append(Doubt(frame, float(place[0]), float(place[1]), track, margin))
+    return doubts
+
+
 def _give_parts(pixels: Pixels, numbers: Labels, parts: Indices, reach: float) -> None:
     """Give each of these instances the track that lies nearest, within `reach` of their size."""
     tracked = np.flatnonzero(numbers)
     areas = np.bincount(numbers)
     tracked = tracked[:: len(tracked) // 2000 + 1]
     tree = KDTree(np.column_stack([pixels.x[tracked], pixels.y[tracked]]), balanced_tree=False)
-    for points, part in sorted(((pixels.points(p), p) for p in parts), key=lambda p: -len(p[0])):
+    sizes: Indices = np.bincount(pixels.owner).take(parts)
+    for part in parts[np.argsort(-sizes)].tolist():
+        points = pixels.points(part)
         distances, nearest = tree.query(points[:: len(points) // 50 + 1])
         host = numbers[tracked[nearest[distances.argmin()]]]
         if distances.min() < reach * np.sqrt(areas[host] + len(points)):
