@@ -8,10 +8,11 @@ from cachetools import LRUCache
 
 from napari_ltms.arrays import Mask
 from napari_ltms.errors import LtmsError
-from napari_ltms.models.crop import CloseUp, box_around, load_sam
+from napari_ltms.models.crop import Crop, load_sam
 from napari_ltms.models.sam import BOTTOM_RIGHT, TOP_LEFT, Sam
 from napari_ltms.progress import Job, Progress, finish
 from napari_ltms.settings import ModelSettings
+from napari_ltms.video.boxes import whole
 from napari_ltms.video.clip import Clip
 
 INPUT_SIZE = 896
@@ -26,14 +27,14 @@ class Clicker:
     def __init__(self, clip: Clip, models: ModelSettings, device: str = "auto") -> None:
         self._clip, self._models, self._device = clip, models, device
         self._sam: Sam | None = None
-        self._encoded: LRUCache[int, CloseUp] = LRUCache(ENCODED_FRAMES)
+        self._encoded: LRUCache[int, Crop] = LRUCache(ENCODED_FRAMES)
         self._lock = Lock()
 
     def prepare(self, frame: int) -> Job[None]:
         if self._sam is None:
             self._sam = yield from load_sam(self._clip, self._models, self._device, INPUT_SIZE)
         yield Progress("Reading the frame", 0, 1)
-        self._close_up(frame)
+        self._crop(frame)
 
     def mask(
         self,
@@ -49,20 +50,18 @@ class Clicker:
         if not prompts:
             raise LtmsError("A mask needs a click or a box.")
         finish(self.prepare(frame))
-        close_up, (height, width) = self._close_up(frame), self._clip.shape[1:]
+        crop, (height, width) = self._crop(frame), self._clip.shape[1:]
         table = torch.tensor([prompts], dtype=torch.float32)
         where = (table[..., :2] + 0.5) * INPUT_SIZE / torch.tensor([width, height]) - 0.5
-        answer = close_up.sam.prompt(
-            close_up.encoding, where, table[..., 2].long(), len(prompts) > 1
-        )
-        return close_up.enlarge(answer.best()[0]) > 0
+        answer = crop.sam.prompt(crop.encoding, where, table[..., 2].long(), len(prompts) > 1)
+        return crop.enlarge(answer.best()[0]) > 0
 
-    def _close_up(self, frame: int) -> CloseUp:
+    def _crop(self, frame: int) -> Crop:
         assert self._sam is not None
         with self._lock:
             found = self._encoded.get(frame)
         if found is None:
-            found = CloseUp.of(self._sam, self._clip, frame, box_around([], self._clip.shape[1:]))
+            found = Crop.of(self._sam, self._clip, frame, whole(self._clip.shape[1:]))
             with self._lock:
                 self._encoded[frame] = found
         return found

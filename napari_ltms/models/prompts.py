@@ -19,23 +19,22 @@ AGREEMENT_WEIGHT = 2.0
 
 @dataclass(frozen=True)
 class Answer:
-    logits: Tensor  # (size / 4, size / 4)
+    logits: Tensor
     quality: float
     agreement: float
     """The IoU with the rough mask."""
 
 
-def ask(sam: Sam, encoding: Encoding, rough: Mask, thorough: bool = True) -> Answer:
-    """SAM's best reading of a rough, non-empty mask (size / 4, size / 4).
+def ask(sam: Sam, encoding: Encoding, rough: Mask) -> Answer:
+    """SAM's best reading of a rough, non-empty mask, on the grid of its answers.
 
-    A box with points suits most things. Being `thorough` also tries each alone: the box takes in
+    A box with points suits most things. Each is also tried alone: the box takes in
     a rider with the horse, and points leave out a shadow that stretched the box.
     """
     corners, points = _describe(rough)
     box = [TOP_LEFT, BOTTOM_RIGHT]
     prompts = [(np.concatenate([corners, points]), box + [POSITIVE] * len(points))]
-    if thorough:
-        prompts += [(corners, box), (points, [POSITIVE] * len(points)), (points[:1], [POSITIVE])]
+    prompts += [(corners, box), (points, [POSITIVE] * len(points)), (points[:1], [POSITIVE])]
     answers = [
         sam.prompt(encoding, torch.from_numpy(4 * where)[None], torch.tensor([kinds]))
         for where, kinds in prompts

@@ -1,6 +1,6 @@
 """SAM 2 on a small input: prompted by points and boxes, or by masks of other frames.
 
-The model was trained at 1024 pixels. A close-up of the objects at under half that shows them
+The model was trained at 1024 pixels. A crop around the objects at under half that shows them
 about as large for a sixth of the cost, and makes attention to remembered frames cheaper still.
 """
 
@@ -17,6 +17,7 @@ lazy from transformers import AutoConfig, Sam2VideoModel
 from napari_ltms.errors import FileError
 from napari_ltms.models.pretrained import load_model, quiet_transformers, standardise
 from napari_ltms.models.recall import MemoryAttention
+from napari_ltms.video.boxes import Box, scaled, shape_of, whole
 
 PATCH = 16
 NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT, PADDING = 0, 1, 2, 3, -1
@@ -25,31 +26,40 @@ NEGATIVE, POSITIVE, TOP_LEFT, BOTTOM_RIGHT, PADDING = 0, 1, 2, 3, -1
 
 @dataclass(frozen=True)
 class Encoding:
-    """One image. `coarse` is (1, 256, n, n), and `fine` has the two finer levels."""
+    """A window of one image. `coarse` is (1, 256, h, w), and `fine` has the two finer levels."""
 
     coarse: Tensor
     position: Tensor
     fine: list[Tensor]
+    window: Box
+    """In the whole image's tokens."""
+
+    def part(self, window: Box) -> Encoding:
+        """Some of the whole image's tokens. The rest of SAM costs in proportion to their number."""
+        size = self.coarse.shape[2:]
+        fine = [level[..., *scaled(window, size, level.shape[2:])] for level in self.fine]
+        return Encoding(self.coarse[..., *window], self.position[..., *window], fine, window)
 
 
 @dataclass(frozen=True)
 class Memory:
-    """An object's mask fused with the image it was in, as tokens (n * n, 64)."""
+    """An object's mask fused with the image it was in, as tokens (h * w, 64)."""
 
     features: Tensor
     position: Tensor
+    grid: tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Proposals:
     """Three readings of each prompt."""
 
-    logits: Tensor  # (prompts, 3, size / 4, size / 4)
+    logits: Tensor  # (prompts, 3, 4 h, 4 w)
     quality: Tensor  # (prompts, 3): the model's own estimate of the IoU
     presence: Tensor  # (prompts,): log-odds that the object is there at all
 
     def best(self) -> Tensor:
-        """The best reading of each prompt, (prompts, size / 4, size / 4)."""
+        """The best reading of each prompt, (prompts, 4 h, 4 w)."""
         return self.logits.take_along_dim(self.quality.argmax(1)[:, None, None, None], 1)[:, 0]
 
 
@@ -76,25 +86,31 @@ class Sam:
         model = self._model
         found = model.vision_encoder(standardise(image[None]).to(model.dtype))
         finest, finer, coarse = found.fpn_hidden_states
-        return Encoding(coarse, found.fpn_position_encoding[-1], [finest, finer])
+        return Encoding(
+            coarse, found.fpn_position_encoding[-1], [finest, finer], whole(coarse.shape[2:])
+        )
 
     def prompt(
         self, encoding: Encoding, points: Tensor, kinds: Tensor, single: bool = False
     ) -> Proposals:
-        """Masks for prompts of points (prompts, P, 2), as (x, y), of kinds (prompts, P).
+        """Masks for prompts of points (prompts, P, 2), of kinds (prompts, P).
+
+        Points are (x, y) in the input's pixels, from the window's corner.
 
         `single` asks for the one reading that obeys every point, in place of three.
         """
         coarse = encoding.coarse + self._model.no_memory_embedding.view(1, -1, 1, 1)
-        return self._decode(coarse, encoding, points, kinds, single)
+        corner = points.new_tensor([side.start * PATCH for side in encoding.window[::-1]])
+        return self._decode(coarse, encoding, points + corner, kinds, single)
 
     def remember(self, encoding: Encoding, mask: Tensor) -> Memory:
-        """`mask` (h, w) runs from 0 to 1 and covers the whole input."""
-        model, config = self._model, self._model.config
-        mask = F.interpolate(mask[None, None].float(), (self.size,) * 2, mode="bilinear")
-        scaled = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
-        features, position = model.memory_encoder(encoding.coarse, scaled.to(model.dtype))
-        return Memory(_tokens(features), _tokens(position).to(model.dtype))
+        """`mask`, of any size, runs from 0 to 1 and covers the encoding's window."""
+        model, config, grid = self._model, self._model.config, shape_of(encoding.window)
+        size = [side * PATCH for side in grid]
+        mask = F.interpolate(mask[None, None].float(), size, mode="bilinear")
+        logits = mask * config.sigmoid_scale_for_mem_enc + config.sigmoid_bias_for_mem_enc
+        features, position = model.memory_encoder(encoding.coarse, logits.to(model.dtype))
+        return Memory(_tokens(features), _tokens(position).to(model.dtype), grid)
 
     def recall(
         self, encoding: Encoding, anchors: Sequence[Memory], recent: Sequence[Memory]
@@ -105,7 +121,8 @@ class Sam:
         positions += [memory.position + age for memory, age in zip(recent, ages, strict=False)]
         features = torch.cat([memory.features for memory in (*anchors, *recent)])
         image, position = _tokens(encoding.coarse), _tokens(encoding.position)
-        attended = self._attend(image, position, features, torch.cat(positions))
+        grids = [shape_of(encoding.window), *(memory.grid for memory in (*anchors, *recent))]
+        attended = self._attend(image, position, features, torch.cat(positions), grids)
         coarse = attended.T.reshape(encoding.coarse.shape)
         kinds = torch.full((1, 1), PADDING, device=self.device)
         return self._decode(coarse, encoding, coarse.new_zeros(1, 1, 2), kinds)
@@ -126,9 +143,9 @@ class Sam:
         )
         logits, quality, _, presence = self._model.mask_decoder(
             image_embeddings=coarse,
-            image_positional_embeddings=self._places,
+            image_positional_embeddings=self._places[..., *encoding.window],
             sparse_prompt_embeddings=sparse,
-            dense_prompt_embeddings=dense,
+            dense_prompt_embeddings=dense[..., *encoding.window],
             multimask_output=not single,
             high_resolution_features=encoding.fine,
         )

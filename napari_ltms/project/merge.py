@@ -15,8 +15,8 @@ class Scope:
     frames: range
     region: Mask | None = None
     """(H, W). None is the whole frame."""
-    objects: frozenset[int] | None = None
-    """The ids that may gain or lose pixels. None is all."""
+    spared: frozenset[int] = frozenset()
+    """The ids of objects that may neither gain nor lose pixels."""
 
 
 def merge(
@@ -26,23 +26,25 @@ def merge(
     scope: Scope,
     confidence: Floats | None = None,
     raw: Labels | None = None,
+    current: Labels | None = None,
 ) -> None:
     """Write the proposed labels (H, W) within the scope, and keep the frame's own elsewhere.
 
     `confidence` (H, W) is the chance that a proposed label is better than the present one.
-    `raw` holds the frame's motion segments. The draft itself keeps a person's pixels fixed.
+    `raw` holds the frame's motion segments. `current` is for a frame that the job may have
+    written before. The draft itself keeps a person's pixels fixed.
     """
     if frame not in scope.frames:
         return
-    if scope.region is not None or scope.objects is not None or confidence is not None:
-        current = draft.previous(frame)
+    if scope.region is not None or scope.spared or confidence is not None:
+        current = draft.previous(frame) if current is None else current
         accepted = proposed != current
         if scope.region is not None:
             accepted &= scope.region
-        if scope.objects is not None:
-            objects = list(scope.objects)
-            accepted &= np.isin(proposed, objects) | np.isin(current, objects)
+        if spared := list(scope.spared):
+            accepted[accepted] = ~np.isin([proposed[accepted], current[accepted]], spared).any(0)
         if confidence is not None:
             accepted &= confidence > 0.5
-        proposed = np.where(accepted, proposed, current)
+        offered, proposed = proposed, current.copy()
+        proposed[accepted] = offered[accepted]
     draft.write(frame, proposed, raw)

@@ -46,3 +46,8 @@ def warp(image: NDArray[Any], flow: NDArray[np.float32]) -> NDArray[Any]:
     """What each pixel finds in `image` at the end of its flow vector."""
     targets = pixel_grid(*flow.shape[:2]) + flow
     return cv2.remap(image, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def reverse_flow(flow: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The flow (H, W, 2) that leads back from where this one leads, by fixed-point iteration."""
+    return -warp(flow, -warp(flow, -flow))

@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
 
-from napari_ltms.carry.inbetween import carry_between
+from napari_ltms.carry import inbetween
+from napari_ltms.carry.contract import flatten, soft_masks
 from tests.staging import SIZE, ids, iou, line, stage
 
 STEPS = 4
+
+
+def carry_between(first, last, flows, step):
+    early, late = soft_masks(first), soft_masks(last)
+    ends = {label: (early[label], late[label]) for label in early.keys() & late.keys()}
+    return flatten(inbetween.carry_between(ends, flows, step, SIZE), SIZE)[0]
 
 
 def flow_of(shift):
@@ -23,10 +30,3 @@ def test_an_object_that_the_flow_does_not_explain_is_left_out():
     paths = [line((30, 30), (54, 38), STEPS + 1), line((120, 60), (124, 60), STEPS + 1)]
     _, truth = stage(paths, radius=20)
     assert ids(carry_between(truth[0], truth[-1], flow_of((6, 2)), 2)) == [1]
-
-
-def test_an_object_at_one_end_only_is_left_out():
-    _, truth = stage([[(30, 30)] * 2, [(120, 60)] * 2], radius=20)
-    one = truth[0] * (truth[0] == 1)
-    for first, last in ((one, truth[1]), (truth[0], one)):
-        assert ids(carry_between(first, last, flow_of((0, 0)), 2)) == [1]

@@ -4,11 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_ltms as ltms
+from benchmarks.gate.generated import look_alikes
+from napari_ltms.carry.plan import Annotation, plan_sweeps
 from napari_ltms.errors import LtmsError
+from napari_ltms.io.flow import as_flow
 from napari_ltms.jobs.propagate import propagate
-from napari_ltms.jobs.propagation.fronts import Keyframe, plan_fronts
 from napari_ltms.progress import finish
 from napari_ltms.settings import PropagateSettings
+from napari_ltms.video.clip import Clip
 from tests.staging import TINTS, clip_of, iou, line, project_of, stage
 
 FRAMES, KEY = 30, 12
@@ -218,6 +221,54 @@ def test_a_keyframe_does_not_leak_into_scenery_of_the_same_colours(tmp_path):
         assert worst(spread(project, clip) == 1, truth == 1) > before - 0.05
 
 
+def test_confirming_a_frame_as_it_is_changes_nothing(tmp_path, scene):
+    clip, truth = scene
+    rough = np.roll(truth, 3, 2)
+    with project_of(tmp_path, clip, rough) as project:
+        project.confirm(KEY)
+        assert np.array_equal(spread(project, clip), rough)
+
+
+def test_a_piece_of_scenery_keeps_its_size(tmp_path, scene):
+    clip, _ = scene
+    with project_of(tmp_path, clip) as project:
+        project.paint(KEY, np.ones((24, 30), bool), 1, origin=(60, 30))
+        spread(project, clip)
+        assert project.objects[1].areas.tolist() == pytest.approx([24 * 30] * FRAMES, rel=0.25)
+
+
+def test_correcting_one_of_several_look_alikes_leaves_the_others(tmp_path):
+    frames, truth = map(np.stack, zip(*look_alikes(0, 8, 30, (70, 90)), strict=True))
+    clip, rough = clip_of(frames), truth.copy()
+    rough[(truth == 1) & np.roll(truth != 1, 2, 2)] = 0
+    rough[20:][rough[20:] == 2] = 9
+    with project_of(tmp_path, clip, rough) as project:
+        project.paint(KEY, truth[KEY] == 1, 1)
+        project.confirm(KEY)
+        found = spread(project, clip)
+    assert np.array_equal(found * (found > 1), rough * (rough > 1))
+    assert iou(found == 1, truth == 1) > iou(rough == 1, truth == 1)
+
+
+def test_a_keyframe_that_shows_little_of_an_object_does_not_erase_the_rest(tmp_path):
+    video, truth = stage([line((-9, 48), (70, 48), 20)])
+    video[:, :44][truth[:, :44] > 0] = TINTS[1]
+    clip, rough = clip_of(video), truth.copy()
+    rough[0] = np.roll(truth[0], 5, 0)
+    with project_of(tmp_path, clip, rough) as project:
+        project.paint(0, truth[0] != rough[0], truth[0])
+        project.confirm(0)
+        assert worst(spread(project, clip)[6:] == 1, truth[6:] == 1) > 0.85
+
+
+def test_flow_alone_carries_a_mask(tmp_path):
+    _, truth = stage([line((30, 40), (63, 51), 12)])
+    clip = Clip(None, as_flow((truth[..., None] * [3, 1]).astype(np.float32)))
+    with project_of(tmp_path, clip) as project:
+        project.paint(5, truth[5] == 1, 1)
+        assert worst(spread(project, clip) == 1, truth == 1) > 0.85
+
+
 def test_a_keyframe_is_needed(tmp_path, scene):
     with project_of(tmp_path, scene[0]) as project, pytest.raises(LtmsError, match="no keyframe"):
         spread(project, scene[0])
@@ -226,8 +277,8 @@ def test_a_keyframe_is_needed(tmp_path, scene):
 @given(st.sets(st.integers(0, 39), min_size=1, max_size=9))
 def test_confirmed_frames_share_out_the_others_to_the_nearest(confirmed):
     one = frozenset({1})
-    keys = [Keyframe(frame, one, one, {}, None) for frame in sorted(confirmed)]
-    fronts = plan_fronts(keys, range(40), lambda label: True, lambda frame, label: 1)
-    reached = [(frame, front.keyframe.frame) for front in fronts for frame in front.frames]
+    keys = [Annotation(frame, one, one, {}, None) for frame in sorted(confirmed)]
+    sweeps = plan_sweeps(keys, range(40), lambda label: True, lambda frame, label: 1)
+    reached = [(frame, sweep.key.frame) for sweep in sweeps for frame in sweep.frames]
     assert sorted(frame for frame, _ in reached) == sorted(set(range(40)) - confirmed)
     assert all(abs(frame - key) == min(abs(frame - k) for k in confirmed) for frame, key in reached)

@@ -39,7 +39,8 @@ def test_memory_attention_gives_the_same_tokens(plain, memories):
         memory=memory[:, None],
         memory_posision_embeddings=when[:, None],
     )
-    found = MemoryAttention(plain.memory_attention)(image, position, memory, when)
+    grids = [(SIZE // PATCH,) * 2] * (1 + memories)
+    found = MemoryAttention(plain.memory_attention)(image, position, memory, when, grids)
     torch.testing.assert_close(found, expected.reshape(found.shape), atol=1e-3, rtol=1e-3)
 
 

@@ -6,9 +6,10 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from napari_ltms.arrays import Floats, Image, Labels, Mask
-from napari_ltms.detect.background.plate import SQUARE, local_range, to_floats
+from napari_ltms.carry.contract import Anchor
 from napari_ltms.motion.grids import enlarge_labels, resize_labels
-from napari_ltms.project.frame import Guidance
+
+SQUARE = np.ones((3, 3), np.uint8)
 
 THIN = 0.3
 """A stroke whose width is under this share of its length may be a scribble."""
@@ -20,17 +21,16 @@ SHARPER = 1.3
 """The region's outline must be this much sharper than the stroke's, or the stroke was exact."""
 
 
-def grow_scribbles(said: Guidance, image: Image | None) -> Labels:
+def grow_scribbles(anchor: Anchor, drawn: Mask, image: Image | None) -> Labels:
     """The frame's labels, with each scribble grown within the label that it was drawn over."""
-    if said.confirmed:
-        return said.labels
-    size = said.labels.shape if image is None else image.shape[:2]
-    labels, before = resize_labels(said.labels, size), resize_labels(said.before, size)
-    fixed = resize_labels(said.fixed.view(np.uint8), size) > 0
-    edges = np.zeros(size, np.float32)
+    size = anchor.labels.shape if image is None else image.shape[:2]
+    labels, before = resize_labels(anchor.labels, size), resize_labels(anchor.before, size)
+    fixed = resize_labels(drawn.view(np.uint8), size) > 0
+    edges: Floats = np.zeros(size, np.float32)
     if image is not None:
-        edges = local_range(cv2.GaussianBlur(to_floats(image), (0, 0), 1.2))
-    grown = said.labels.copy()
+        smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), 1.2)
+        edges = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, SQUARE).max(2)
+    grown = anchor.labels.copy()
     changed = fixed & (labels != before)
     for label in np.unique(labels[changed]).tolist():
         strokes, count = ndimage.label(changed & (labels == label), SQUARE)
@@ -43,7 +43,7 @@ def grow_scribbles(said: Guidance, image: Image | None) -> Labels:
                     labels != old
                 )
                 full = enlarge_labels(region.astype(np.uint16), grown.shape) > 0
-                grown[full & (said.labels == old) & ~said.fixed] = label
+                grown[full & (anchor.labels == old) & ~drawn] = label
     return grown
 
 
