@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import napari_ltms as ltms
-from napari_ltms.api.batch import Outcome
 from napari_ltms.io.video import Video
+from napari_ltms.jobs.batch import Outcome, StudyResult
 from napari_ltms.jobs.exchange.evaluate import Evaluation
 from napari_ltms.measure.identity import IdentityDoubt
 from napari_ltms.measure.scores import Score
@@ -18,7 +18,7 @@ from napari_ltms.project.objects import ObjectInfo
 
 PAGE = Path(__file__).with_suffix(".md")
 
-RETURNED = (Evaluation, IdentityDoubt, ObjectInfo, Outcome, Score, Video)
+RETURNED = (Evaluation, IdentityDoubt, ObjectInfo, Outcome, Score, StudyResult, Video)
 """Classes that users get from the functions, and never make."""
 
 FOR_USERS = {

@@ -18,6 +18,9 @@ contributions:
     - id: napari-ltms.review
       title: Review
       python_name: napari_ltms.gui.review.dock:ReviewDock
+    - id: napari-ltms.measure
+      title: Measure
+      python_name: napari_ltms.gui.measure.dock:MeasureDock
     - id: napari-ltms.lawn
       title: Open the bundled clip
       python_name: napari_ltms.gui.samples:lawn
@@ -115,6 +118,9 @@ contributions:
       tabify: true
     - command: napari-ltms.review
       display_name: Review
+      tabify: true
+    - command: napari-ltms.measure
+      display_name: Measure
       tabify: true
     - command: napari-ltms.curves
       display_name: Motion curves

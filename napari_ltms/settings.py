@@ -1,5 +1,7 @@
 """What a user can choose, validated once for the window, the command line and Python."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,6 +22,8 @@ from napari_ltms.errors import LtmsError
 Quality = Literal["fast", "best"]
 Method = Literal["ltms", "direct", "govos"]
 FlowMethod = Literal["dis", "raft"]
+Model = Literal["frame", "spline", "linear"]
+"""Each frame's own fit, the spline through them, or the model that is linear in time."""
 Order = Literal["name", "day-first", "month-first", "year-first", "taken", "modified"]
 type Polygon = tuple[tuple[float, float], ...]
 """Corners as (x, y) in the video's pixels."""
@@ -125,6 +129,17 @@ class PropagateSettings(Settings):
     """Where it runs: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     models: ModelSettings = ModelSettings()
     """The pretrained models of quality `best`."""
+
+
+def as_polygon(numbers: Sequence[float]) -> Polygon:
+    """From X, Y, W, H, or from three or more corners in a row. Raises ValueError otherwise."""
+    if all(map(math.isfinite, numbers)):
+        if len(numbers) == 4 and min(numbers[2:]) > 0:
+            x, y, width, height = numbers
+            return (x, y), (x + width, y), (x + width, y + height), (x, y + height)
+        if len(numbers) >= 6:
+            return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+    raise ValueError("neither a rectangle nor a polygon")
 
 
 def frame_range(frames: tuple[int, int | None], length: int) -> range:

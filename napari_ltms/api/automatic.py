@@ -1,16 +1,17 @@
 """The calls that compute masks, or train the network. Each imports torch only when it runs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
 from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, opened
-from napari_ltms.api.building import building
 from napari_ltms.errors import LtmsError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.masks.request import ImportKeywords, ImportOptions
+from napari_ltms.jobs.batch import segment_into
 from napari_ltms.jobs.exchange.import_masks import import_masks, is_imported
-from napari_ltms.progress import Job, finish
+from napari_ltms.progress import Job, Progress, finish
 from napari_ltms.project.project import Project
 from napari_ltms.settings import LinkSettings, PropagateSettings, SegmentSettings, frame_range
 lazy from napari_ltms.devices import choose_device
@@ -18,18 +19,22 @@ lazy from napari_ltms.jobs.adapt import train as train_job
 lazy from napari_ltms.jobs.link import link as link_job
 lazy from napari_ltms.jobs.propagate import propagate as propagate_job
 lazy from napari_ltms.jobs.refine import refine as refine_job
-lazy from napari_ltms.jobs.segment import segment as segment_job
 lazy from napari_ltms.models.ltms.config import TrainSettings
 
 
-def run_resumably(job: Job[None], on_progress: OnProgress) -> None:
+def run_resumably[Result](job: Job[Result], on_progress: OnProgress) -> Result:
     """Like `finish`, but Ctrl+C always reaches the job as an interruption, never as Cancel."""
-    for progress in job:
+
+    def report(progress: Progress) -> None:
         try:
             if on_progress is not None:
                 on_progress(progress)
         except BaseException as error:
-            job.throw(error)
+            with suppress(StopIteration):
+                job.throw(error)
+            raise
+
+    return finish(job, report)
 
 
 def segment(
@@ -42,11 +47,7 @@ def segment(
 ) -> Path:
     """Find what moves, and save it as a new project. An interrupted call resumes when repeated."""
     clip, settings = as_clip(source), settings or SegmentSettings()
-    frame_range(settings.frames, clip.shape[0])
-    recipe = settings.model_dump_json(exclude={"device"})
-    with building(clip, output, overwrite, recipe) as project:
-        clip.device = settings.device
-        run_resumably(segment_job(project, clip, settings), on_progress)
+    run_resumably(segment_into(clip, output, settings, overwrite), on_progress)
     return Path(output).expanduser()
 
 

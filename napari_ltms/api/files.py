@@ -1,17 +1,17 @@
 """The calls that move masks in and out, score them, and follow a moved video."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_ltms.api.arguments import Footage, OnProgress, as_clip, clip_of, opened
-from napari_ltms.api.building import building
 from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.masks.request import EmptyFrames, ImportKeywords, ImportOptions, Values
+from napari_ltms.jobs.building import building
 from napari_ltms.jobs.exchange import export as exporting
 from napari_ltms.jobs.exchange import import_masks as importing
 from napari_ltms.jobs.exchange.choices import Compared, Format, Protocol
@@ -25,6 +25,8 @@ from napari_ltms.project import opening
 from napari_ltms.project.database import READ_ONLY
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
+from napari_ltms.project.zones import checked_zones
+from napari_ltms.settings import Model
 lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
 lazy from napari_ltms.jobs.exchange.evaluate import evaluate as evaluate_job
 
@@ -41,6 +43,10 @@ def export(
     images: bool = False,
     polygons: bool = False,
     val: float | None = None,
+    zones: Mapping[str, ArrayLike] | None = None,
+    moving_above: float | None = None,
+    masks_only: bool = False,
+    model: Model = "frame",
     overwrite: bool = False,
     source: Footage | None = None,
     on_progress: OnProgress = None,
@@ -59,6 +65,10 @@ def export(
         images=images,
         polygons=polygons,
         val=val,
+        zones=checked_zones(zones or {}),
+        moving_above=moving_above,
+        masks_only=masks_only,
+        model=model,
     )
     if not isinstance(project, Project | str | os.PathLike):
         if source is not None:

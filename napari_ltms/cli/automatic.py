@@ -21,7 +21,7 @@ from napari_ltms.settings import (
     PropagateSettings,
     SegmentSettings,
 )
-lazy from napari_ltms.api.batch import Outcome
+lazy from napari_ltms.jobs.batch import Outcome
 
 
 def segment(

@@ -11,6 +11,7 @@ import napari_ltms as ltms
 from napari_ltms.cli import options
 from napari_ltms.cli.display import count, progress_bar
 from napari_ltms.jobs.exchange.choices import Compared, Format, Protocol
+from napari_ltms.settings import Model
 lazy from napari_ltms.io.cache import cache_bytes, cache_folder, clear_cache
 lazy from napari_ltms.jobs.exchange.evaluate import Evaluation
 
@@ -33,6 +34,14 @@ def export(
         float | None,
         Option(metavar="SHARE", help="Of the videos, for validation. yolo: 0.2; coco: none."),
     ] = None,
+    zone: options.Zone = None,
+    moving_above: Annotated[
+        float | None, Option(metavar="SPEED", help="summary: what counts as moving, in its units.")
+    ] = None,
+    masks_only: Annotated[
+        bool, Option("--masks-only", help="tracks: quickly, without reading the video.")
+    ] = False,
+    model: Annotated[Model, Option(help="arrays: the model that reconstructs the flow.")] = "frame",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write masks, a training set, tables, flow or an overlay video.
@@ -51,6 +60,10 @@ def export(
             images=images,
             polygons=polygons,
             val=val,
+            zones=options.parse_zones(zone),
+            moving_above=moving_above,
+            masks_only=masks_only,
+            model=model,
             overwrite=overwrite,
             on_progress=show,
         )

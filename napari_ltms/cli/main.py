@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
-from napari_ltms.cli import automatic, files, identities, repair, training, window
+from napari_ltms.cli import automatic, files, identities, measures, repair, training, window
 from napari_ltms.errors import describe_error
 
 app = typer.Typer(
@@ -29,6 +29,10 @@ app.command()(identities.split)
 app.command()(identities.mother)
 app.command()(automatic.refine)
 app.command()(automatic.propagate)
+app.command()(measures.calibrate)
+app.command()(measures.zones)
+app.command()(measures.study)
+app.command()(measures.batch)
 app.command()(files.export)
 app.command("import")(files.import_masks)
 app.command()(files.evaluate)

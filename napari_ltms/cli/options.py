@@ -1,6 +1,5 @@
 """Options that several commands share, and the reading of their values."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +35,13 @@ Roi = Annotated[
         metavar="X,Y,W,H",
         help="Look only inside this rectangle, in pixels, or this polygon X1,Y1,X2,Y2,X3,Y3... "
         "May be repeated.",
+    ),
+]
+Zone = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=X,Y,W,H",
+        help="A rectangle in pixels, or a polygon NAME=X1,Y1,X2,Y2,X3,Y3... May be repeated.",
     ),
 ]
 KNOWN = "What you know of the individuals"
@@ -115,17 +121,24 @@ def parse_roi(texts: list[str] | None) -> tuple[Polygon, ...]:
     return tuple(map(parse_polygon, texts or ()))
 
 
-def parse_polygon(text: str) -> Polygon:
+def parse_zones(texts: list[str] | None) -> dict[str, Polygon]:
+    zones = {}
+    for text in texts or ():
+        name, _, shape = (part.strip() for part in text.rpartition("="))
+        if not name or name in zones:
+            cause = f"two are called '{name}'." if name else f"'{text}' is not NAME=X,Y,W,H."
+            raise BadParameter(cause, param_hint="--zone")
+        zones[name] = parse_polygon(shape, "--zone")
+    return zones
+
+
+def parse_numbers(text: str) -> list[float]:
+    return [float(part) for part in text.replace(",", " ").split()]
+
+
+def parse_polygon(text: str, option: str = "--roi") -> Polygon:
     try:
-        numbers = [float(part) for part in text.replace(",", " ").split()]
+        return settings.as_polygon(parse_numbers(text))
     except ValueError:
-        numbers = []
-    if all(map(math.isfinite, numbers)):
-        if len(numbers) == 4 and min(numbers[2:]) > 0:
-            x, y, width, height = numbers
-            return (x, y), (x + width, y), (x + width, y + height), (x, y + height)
-        if len(numbers) >= 6 and len(numbers) % 2 == 0:
-            return tuple(zip(numbers[::2], numbers[1::2], strict=True))
-    raise BadParameter(
-        f"'{text}' is neither X,Y,W,H nor three or more corners.", param_hint="--roi"
-    )
+        cause = f"'{text}' is neither X,Y,W,H nor three or more corners."
+        raise BadParameter(cause, param_hint=option) from None

@@ -126,6 +126,12 @@ class StackVideo(Video):
             else:
                 self.pixel_size, self.unit = width, unit
 
+    def in_channel(self, channel: int) -> Video:
+        video = StackVideo(Stack(self._array, self._axes), channel, self.plane)
+        if self.path:
+            video.path = self.path
+        return video
+
     def read_frame(self, index: int) -> NDArray[Any]:
         whole = slice(None)
         picks = {"T": index, "C": self.channel, "Z": self.plane, "Y": whole, "X": whole}

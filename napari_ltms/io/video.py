@@ -73,6 +73,19 @@ class Video(Source):
         """The usual seconds from one frame to the next, where the file says."""
         return None if self.times is None else float(np.median(np.diff(self.times)))
 
+    def in_channel(self, channel: int) -> Video:
+        """The same frames and plane in another of its `channels`."""
+        if channel == self.channel:
+            return self
+        assert self.path
+        choice = Choice(channel, self.plane, self.series, self.order)
+        with reading(self.path, "a video"):
+            video = _open(self.path, choice, (), len(self))
+            if video.shape[:3] != self.shape[:3]:
+                raise Unusable(f"its channel {channel} differs in size or in number of frames.")
+        video.path = self.path
+        return video
+
     def _survey_frames(self) -> list[NDArray[np.float32]]:
         step = max(1, max(self.shape[1:3]) // SURVEY_SIDE)
         frames = self.sound_frames(INTENSITY_FRAMES)

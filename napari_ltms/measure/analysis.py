@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 from napari_ltms.arrays import Image
 from napari_ltms.measure.frame_motion import CAMERA, RECORD, measure_frame
-from napari_ltms.measure.motion import DEFAULT_SPACING, Model, Motion, ResultCache
+from napari_ltms.measure.motion import DEFAULT_SPACING, Motion, ResultCache
 from napari_ltms.motion.frame_fit import Doubles, terms_at
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.calibration import Calibration, calibrated_inputs, stated_calibration
+from napari_ltms.project.inputs import Inputs
 from napari_ltms.project.opening import project_clip
 from napari_ltms.project.project import Project
+from napari_ltms.settings import Model
 from napari_ltms.video.clip import Clip
 
 __all__ = ["CAMERA", "DEFAULT_SPACING", "Analysis", "Model", "Reconstruction", "analysis_of"]
@@ -68,6 +71,7 @@ class Analysis:
         self._listed = np.zeros(0, np.int64)
         self._motion: Motion | None = None
         self._results = ResultCache(project.shape[0])
+        self._inputs = inputs, Calibration(), inputs
 
     @property
     def clip(self) -> Clip:
@@ -93,7 +97,7 @@ class Analysis:
 
     def motion(self) -> Motion:
         """The frames that have a fit to their present labels. Ask once for answers that agree."""
-        wanted, inputs = self._wanted_stamps(), self.project.inputs
+        wanted, inputs = self._wanted_stamps(), self._calibrated()
         with self._lock:
             fresh, motion = np.where(self._stamps == wanted, wanted, 0), self._motion
             if motion is None or motion.inputs != inputs or not np.array_equal(fresh, self._listed):
@@ -128,6 +132,13 @@ class Analysis:
         scale = np.divide(clip.shape[:0:-1], clip.grid[::-1], dtype=np.float32)
         measured = clip.flow(frame, frame + 1)[0] * scale
         return Reconstruction(labels, measured, composite.astype(np.float32), parameters)
+
+    def _calibrated(self) -> Inputs:
+        """Kept, since a long video's times are slow to make and this is asked for each frame."""
+        inputs, stated, kept = self.project.inputs, stated_calibration(self.project), self._inputs
+        if kept[0] is not inputs or kept[1] != stated:
+            kept = self._inputs = inputs, stated, calibrated_inputs(self.project)
+        return kept[2]
 
     def _wanted_stamps(self) -> NDArray[np.int64]:
         return self._stamps_of([summary.digest for summary in self.project.summaries])

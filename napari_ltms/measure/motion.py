@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
-from typing import Literal
 
 import numpy as np
 from cachetools import LRUCache
@@ -15,11 +14,9 @@ from napari_ltms.measure.tracks import Outlines, Track, measure_track
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.motion.kinematics import Clock, Units, as_thetas, plain_terms, velocity_at
 from napari_ltms.project.inputs import Inputs
+from napari_ltms.settings import Model
 lazy from napari_ltms.motion.curves import fit_spline, fit_translation
 lazy from napari_ltms.motion.velocity import share_among_repeats
-
-type Model = Literal["frame", "spline", "linear"]
-"""Each frame's own fit, the spline through them, or the model that is linear in time."""
 
 DEFAULT_SPACING = 3
 CACHED_FRAMES = 400_000

@@ -30,6 +30,8 @@ HIDDEN_JITTER = 0.15
 """Share of the hidden length by which the place of a partly hidden object is in doubt."""
 GAP_DOUBT = 1e6
 """How much less is known of a step across a gap than of one that was seen."""
+BRIEF_STEPS = 8
+"""So few steps from one whole mask to the next are nearly a straight line."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Outlines:
     def length(self) -> float:
         """The usual diagonal of its box."""
         return _usual(np.hypot(*self.boxes[:, 2:].T))
+
+    @property
+    def gap_before(self) -> NDArray[np.integer]:
+        """The frames that it was missing from, just before each."""
+        return np.diff(self.frames, prepend=self.frames[0] - 1) - 1
 
     @cached_property
     def hidden(self) -> Doubles:
@@ -103,21 +110,23 @@ def measure_track(
     outlines: Outlines,
     size: tuple[int, int],
     clock: Clock,
-    own_steps: Doubles,
+    own_steps: Doubles | None = None,
     camera_steps: Doubles | None = None,
 ) -> Track:
     """Follow the centroid, and the object's own pixels where its mask is partial.
 
     `own_steps` (N, 2) is how far those pixels move to the next frame, NaN where unknown. It is
-    read only next to partial frames. With `camera_steps` (N, 2), the background's motion at the
-    same place, the track is relative to the background; it is NaN where that is unknown.
+    read only next to partial frames. Without it, a brief partial stretch is a straight line.
+    With `camera_steps` (N, 2), the background's motion at the same place, the track is relative
+    to the background; it is NaN where that is unknown.
     """
     frames = outlines.frames
     partial, times = outlines.is_partial(size), clock.times[frames]
     intervals, is_gap = np.diff(times), np.diff(frames) > 1
     steps = np.diff(outlines.centres, axis=0)
     cut = outlines.cut_sides(size)
-    own_steps = _follow_free_sides(own_steps[:-1], outlines.boxes, cut)
+    own_steps = _bridges(partial) if own_steps is None else own_steps[:-1]
+    own_steps = _follow_free_sides(own_steps, outlines.boxes, cut)
     steps += _corrections(own_steps - steps, partial, intervals, is_gap)
     unknown = np.zeros(len(steps), np.bool_)
     if camera_steps is not None:
@@ -144,6 +153,19 @@ def _usual(values: Doubles) -> float:
     return float(np.percentile(values, USUAL_PERCENTILE, method="nearest"))
 
 
+def _stretches(partial: Mask) -> tuple[NDArray[np.integer], Mask]:
+    """For each step, the number of the last whole mask, and whether there is one on both sides."""
+    stretch = np.cumsum(~partial)[:-1]
+    return stretch, (stretch > 0) & (stretch < np.count_nonzero(~partial))
+
+
+def _bridges(partial: Mask) -> Doubles:
+    """Steps of zero over brief stretches, which `_corrections` evens out. NaN elsewhere."""
+    stretch, is_closed = _stretches(partial)
+    is_brief = is_closed & (np.bincount(stretch)[stretch] <= BRIEF_STEPS)
+    return np.where(is_brief[:, None], np.zeros(2), np.nan)
+
+
 def _follow_free_sides(steps: Doubles, boxes: NDArray[np.integer], cut: Mask) -> Doubles:
     """Where the border cuts one side of a box, the opposite side moves with the object.
 
@@ -161,8 +183,7 @@ def _corrections(differences: Doubles, partial: Mask, intervals: Doubles, is_gap
     """
     is_used = (partial[:-1] | partial[1:]) & ~is_gap
     corrections = np.nan_to_num(differences) * is_used[:, None]
-    stretch = np.cumsum(~partial)[:-1]
-    is_closed = (stretch > 0) & (stretch < np.count_nonzero(~partial))
+    stretch, is_closed = _stretches(partial)
     doubt = intervals * np.where(is_gap, GAP_DOUBT, 1)
     shares = is_closed * doubt / np.bincount(stretch, doubt)[stretch]
     totals = np.stack([np.bincount(stretch, axis)[stretch] for axis in corrections.T], 1)

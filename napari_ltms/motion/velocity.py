@@ -9,17 +9,22 @@ from itertools import pairwise, starmap
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from napari_ltms.arrays import Mask
 from napari_ltms.motion.frame_fit import Doubles
 
+type Rows = NDArray[np.intp]
+
 HALF_WINDOWS = (2, 4, 8, 16, 32)
 """Positions on each side of a step."""
 PRECISION = 0.03
 """A window is wide enough when the standard error is this share of the speed."""
-AGREEMENT = 3.5
-"""Standard errors within which a wider window must stay. Jitter exceeds it once in 450 times."""
+AGREEMENT = 4.5
+"""Standard errors within which a wider window must stay. Jitter exceeds it once in 25,000."""
+MOST_CUT = 0.15
+"""The largest share of a speed that is given back for the corner that a window cuts."""
 MOST_REPEATS = 3
 """Showings of a frame after its first, as in 15 frames a second converted to 60."""
 LONGEST_CYCLE = 6
@@ -43,31 +48,69 @@ def step_velocities(times: Doubles, steps: Doubles, is_gap: Mask, least_jitter: 
         velocity[run] = share_among_repeats(
             velocity[run], np.hypot(*velocity[run].T), intervals[run]
         )
-    path = np.vstack([np.zeros(2), (velocity * intervals[:, None]).cumsum(0)])
-    jitter = least_jitter.clip(_jitter(times, path))
+    steps = velocity * intervals[:, None]
+    jitter = least_jitter.clip(_jitter(times, _path(steps)))
     first, last = (np.repeat(ends, np.diff(edges)) for ends in (edges[:-1], edges[1:]))
 
-    rows = np.arange(len(steps))
-    narrower = [(velocity.copy(), jitter * 2**0.5 / intervals)]
-    for half in HALF_WINDOWS:
-        is_rough = narrower[-1][1][rows] > PRECISION * np.hypot(*velocity[rows].T)
-        rows = rows[is_rough & (last[rows] - first[rows] >= half)]
-        if not len(rows):
-            break
+    def fit(rows: Rows, half: int, is_open: Mask) -> tuple[Doubles, Doubles, Doubles]:
+        """Slope, standard error and `cutting`. Steps that are not open take no time, and add
+        only what their own velocity leaves over."""
+        spans: Doubles = intervals * is_open
+        clock: Doubles = np.append(0, spans.cumsum())
+        settled: Doubles = intervals * ~is_open
+        path = _path(steps - velocity * settled[:, None])
         window = rows[:, None] + np.arange(1 - half, half + 1)
         inside = (window >= first[rows, None]) & (window <= last[rows, None])
-        elapsed = times.take(window, mode="clip") * inside
+        elapsed = clock.take(window, mode="clip") * inside
         elapsed = (elapsed - (elapsed.sum(1) / inside.sum(1))[:, None]) * inside
-        spread = np.square(elapsed).sum(1)
+        squares = np.square(elapsed)
+        spread = squares.sum(1)
         moved = path.take(window, 0, mode="clip") - path[rows, None]
-        slopes, errors = np.zeros_like(velocity), np.zeros_like(intervals)
-        slopes[rows] = (elapsed[:, None] @ moved)[:, 0] / spread[:, None]
-        errors[rows] = jitter[rows] / np.sqrt(spread)
+        slopes = (elapsed[:, None] @ moved)[:, 0] / spread[:, None]
+        fourth = np.einsum("nw,nw->n", squares, squares)
+        return slopes, jitter[rows] / np.sqrt(spread), fourth / (6 * spread)
+
+    is_open, cutting = np.ones(len(steps), np.bool_), np.zeros(len(steps))
+    narrower = [(velocity.copy(), jitter * 2**0.5 / intervals)]
+    for half in HALF_WINDOWS:
+        wanted: Doubles = PRECISION * np.hypot(*velocity.T)
+        is_open &= (narrower[-1][1] > wanted) & (last - first >= half)
+        rows = np.flatnonzero(is_open)
+        if not len(rows):
+            break
+        slopes, errors, cuts = np.zeros_like(velocity), *np.zeros((2, len(steps)))
+        slopes[rows], errors[rows], cuts[rows] = fit(rows, half, is_open)
+        differs = np.zeros_like(is_open)
         for other, error in narrower:
-            rows = rows[np.hypot(*(slopes[rows] - other[rows]).T) <= AGREEMENT * error[rows]]
-        velocity[rows] = slopes[rows]
+            differs[rows] |= np.hypot(*(slopes - other)[rows].T) > AGREEMENT * error[rows]
+        # A dart keeps its own motion, so the steps beside it must not count that again.
+        is_open &= ~differs
+        rows = np.flatnonzero(is_open & maximum_filter1d(differs, 2 * half + 1))
+        slopes[rows], errors[rows], cuts[rows] = fit(rows, half, is_open)
+        is_open &= errors < narrower[-1][1]
+        velocity[is_open], cutting[is_open] = slopes[is_open], cuts[is_open]
         narrower.append((slopes, errors))
-    return velocity
+    lost: Doubles = cutting * _turning(velocity, intervals) ** 2
+    return velocity * (1 + lost.clip(max=MOST_CUT))[:, None]
+
+
+def _path(steps: Doubles) -> Doubles:
+    return np.vstack([np.zeros(2), steps.cumsum(0)])
+
+
+def _turning(velocity: Doubles, intervals: Doubles) -> Doubles:
+    """Radians per unit of time, where the steps before and after agree on a turn; otherwise 0.
+
+    A line through a bend cuts the corner. Its slope lacks this squared, times the fourth moment
+    of the window's times over six times the second.
+    """
+    heading = velocity @ np.array([1, 1j])
+    angles: Doubles = np.angle(heading[1:] * heading[:-1].conj())
+    spans: Doubles = intervals[1:] + intervals[:-1]
+    turns: Doubles = 2 * angles / spans
+    before, after = np.append(0, turns), np.append(turns, 0)
+    least: Doubles = np.minimum(abs(before), abs(after))
+    return np.where(before * after > 0, least, 0)
 
 
 def share_among_repeats(rates: Doubles, sizes: Doubles, intervals: Doubles) -> Doubles:

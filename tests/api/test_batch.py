@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster
 import napari_ltms as ltms
 from napari_ltms.api import batch, workers
 from napari_ltms.cli.main import run
+from napari_ltms.jobs.batch import output_names
 from tests.footage import moving_frames, write_movie
 
 
@@ -37,7 +38,7 @@ def test_a_batch_goes_on_past_a_bad_file_and_skips_what_is_done(tmp_path, monkey
 
 def test_videos_of_one_name_get_projects_of_their_own():
     sources = [Path("/lab", name) for name in ("mon/cam.mp4", "tue/Cam.mp4", "tue/other.mp4")]
-    assert batch.output_names(sources) == ["mon_cam.mp4.ltms", "tue_Cam.mp4.ltms", "other.ltms"]
+    assert output_names(sources) == ["mon_cam.mp4.ltms", "tue_Cam.mp4.ltms", "other.ltms"]
 
 
 def test_videos_of_one_name_may_be_on_different_drives():
@@ -47,7 +48,7 @@ def test_videos_of_one_name_may_be_on_different_drives():
 
     sources = map(OnWindows, ["C:/lab/a.mp4", "D:/lab/a.mp4", "//nas/data/a.mp4"])
     expected = ["C_lab_a.mp4.ltms", "D_lab_a.mp4.ltms", "nas_data_a.mp4.ltms"]
-    assert batch.output_names(list(sources)) == expected
+    assert output_names(list(sources)) == expected
 
 
 def test_tasks_that_run_at_once_on_a_machine_get_different_gpus(tmp_path, monkeypatch):
@@ -59,7 +60,7 @@ def test_tasks_that_run_at_once_on_a_machine_get_different_gpus(tmp_path, monkey
 
     monkeypatch.setattr(workers, "available_devices", lambda: [*gpus, "cpu"])
     monkeypatch.setattr(workers, "find_fault", lambda _: None)
-    monkeypatch.setattr(batch.Task, "run", name_the_device)
+    monkeypatch.setattr(batch, "run_task", name_the_device)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
     with LocalCluster(n_workers=2, threads_per_worker=2, processes=False, **options) as cluster:
         videos = [tmp_path / f"{index}.mp4" for index in range(4)]

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_ltms.gui.jobs import JobRunner
 
-DOCKS = ("Segment", "Review", "Reconstructed flows", "Motion curves")
+DOCKS = ("Segment", "Review", "Measure", "Reconstructed flows", "Motion curves")
 FRAMES, SIZE = 12, (48, 64)
 
 

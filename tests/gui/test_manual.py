@@ -14,7 +14,13 @@ from napari_ltms.gui.review.keys import NAPARI_SHORTCUTS, SHORTCUTS
 from tests.gui.driving import DOCKS, FRAMES, settle, square_masks
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("README.md", "docs/tutorial.md", "docs/curves.md", "docs/correcting.md")
+PAGES = (
+    "README.md",
+    "docs/tutorial.md",
+    "docs/curves.md",
+    "docs/correcting.md",
+    "docs/measuring.md",
+)
 
 
 def page(name):

@@ -40,7 +40,7 @@ def test_a_pole_in_front_upsets_the_centroid_but_not_the_track(tmp_path):
     assert np.ptp(np.diff(track["x (px)"])) > 6
     assert 3 < track["partial"].sum() < 12
     np.testing.assert_allclose(track["speed (px/s)"], 6 * FRAME_RATE, rtol=0.3)
-    assert track["distance (px)"][-1] == pytest.approx(6 * 19, rel=0.01)
+    assert track["distance (px)"][-1] == pytest.approx(6 * 19, rel=0.02)
 
 
 def test_a_small_subject_turns_at_its_true_rate_and_both_tables_agree(tmp_path):

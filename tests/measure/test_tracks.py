@@ -37,9 +37,21 @@ def test_jitter_adds_little_distance_at_rest_and_a_dart_keeps_its_peak():
     steps = np.zeros((600, 2))
     steps[500:503, 1] = 20
     track = track_of(steps.cumsum(0) + np.random.default_rng(0).normal(0, 0.5, steps.shape))
-    assert track.distance[400] < 0.02 * 400
+    assert track.distance[400] < 0.01 * 400
     np.testing.assert_allclose(track.speed[499:502], 20, atol=2)
     np.testing.assert_allclose(track.heading[499:502], 90, atol=5)
+
+
+def test_the_frames_around_a_dart_do_not_count_it_again():
+    moments = np.arange(900) % 30
+    x = np.cumsum(np.where(moments < 8, 4 * np.exp(-moments / 3), 0))
+    centres = np.outer(x, (1, 0)) + np.random.default_rng(0).normal(0, 0.1, (900, 2))
+    assert track_of(centres).distance[-1] == pytest.approx(np.ptp(x), rel=0.02)
+
+
+def test_a_tight_circle_is_not_cut_short():
+    centres = (20 * np.exp(0.2j * np.arange(100))).view(float).reshape(-1, 2)
+    assert np.median(track_of(centres).speed) == pytest.approx(4, rel=0.005)
 
 
 def test_a_return_somewhere_else_counts_as_distance_but_not_as_speed():

@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 
 import napari_ltms as ltms
-from napari_ltms.api.building import building
 from napari_ltms.cli.main import run
 from napari_ltms.errors import FileError, describe_error
+from napari_ltms.jobs.building import building
 from napari_ltms.jobs.drafting import drafting
 from napari_ltms.project.opening import new_project
 from napari_ltms.project.project import Project

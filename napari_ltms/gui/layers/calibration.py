@@ -1,15 +1,20 @@
 """What a layer's scale and units say about the size of a pixel and the time between frames."""
 
+import math
 from functools import partial
 
 import numpy as np
 from napari.layers import Layer
 
-from napari_ltms.gui.layers.placement import frame_shape, time_axis
+from napari_ltms.gui.layers.placement import time_axis
 from napari_ltms.gui.waiting import patiently
 from napari_ltms.io.video import Video
-from napari_ltms.motion.kinematics import Clock
-from napari_ltms.project.inputs import Inputs
+from napari_ltms.project.calibration import (
+    Calibration,
+    calibration_of,
+    set_calibration,
+    stated_calibration,
+)
 from napari_ltms.project.project import Project
 
 UNNAMED_UNIT = "units"
@@ -34,33 +39,41 @@ def frame_period(layer: Layer) -> float | None:
     return float((step * unit).m_as("s")) if unit.is_compatible_with("s") else None
 
 
-def calibrated(inputs: Inputs, source: Layer, masks: Layer) -> Inputs:
-    """The inputs in the units of the video's layer or, where that has none, of the masks'."""
+def layer_calibration(source: Layer, masks: Layer) -> Calibration:
+    """What the video's layer says or, where that says nothing, the masks'."""
     # Masks copy their video's scale, and then add nothing to it.
     is_copy = masks.scale[-1] == source.scale[-1] and masks.units[-1] == source.units[-1]
-    if size := pixel_size(source) or (None if is_copy else pixel_size(masks)):
-        inputs = inputs.model_copy(update={"pixel_size": size[0], "unit": size[1]})
-    if period := frame_period(source) or frame_period(masks):
-        clock = Clock.of(inputs.times, frame_shape(masks)[0])
-        if not np.isclose(period, clock.period or 0, atol=0):
-            inputs = inputs.model_copy(update={"times": tuple((clock.times * period).tolist())})
-    return inputs
+    size, unit = pixel_size(source) or (None if is_copy else pixel_size(masks)) or (None, None)
+    period = frame_period(source) or frame_period(masks)
+    return Calibration(fps=1 / period if period else None, pixel_size=size, unit=unit)
 
 
 class LayerCalibration:
-    """Keeps a project in its layers' units, and gives it back its own when they have none."""
+    """Scaling the layers is one way to calibrate a project. The latest way that was used holds."""
 
     def __init__(self) -> None:
-        self._own: Inputs | None = None
-        self._given: Inputs | None = None
+        self._project: Project | None = None
+        self._said = self._before = self._given = Calibration()
 
     def apply(self, project: Project, source: Layer, masks: Layer) -> bool:
-        """Whether that changed the project."""
-        before = project.inputs
-        if self._own is None or before != self._given:
-            self._own = before
-        wanted = calibrated(self._own, source, masks)
-        if wanted != before:
-            patiently(partial(project.set_inputs, wanted))
-        self._given = project.inputs
-        return wanted != before
+        """Whether that changed the project. Unscaling the layers gives back what it had."""
+        said, stated = layer_calibration(source, masks), stated_calibration(project)
+        is_new = project is not self._project
+        if project.read_only or (said == self._said and not is_new):
+            return False
+        if is_new or stated != self._given:
+            self._before = stated
+        # A project that is opened over layers which were scaled earlier keeps its own word.
+        wanted = stated.over(said) if is_new else said.over(self._before)
+        if is_new and _agrees(wanted, calibration_of(project)):
+            wanted = stated
+        if wanted != stated:
+            patiently(partial(set_calibration, project, wanted))
+        self._project, self._said, self._given = project, said, wanted
+        return wanted != stated
+
+
+def _agrees(stated: Calibration, other: Calibration) -> bool:
+    whole = stated.over(other)
+    is_same_rate = math.isclose(whole.fps or 0, other.fps or 0)
+    return is_same_rate and (whole.pixel_size, whole.unit) == (other.pixel_size, other.unit)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import nan
 from pathlib import Path
 
 import numpy as np
 
 from napari_ltms.gui.plots.chart import Chart, LegendEntry, Mark, Panel, Series
 from napari_ltms.io.table import write_table
-from napari_ltms.measure.motion import Model, Motion
+from napari_ltms.measure.motion import Motion
 from napari_ltms.motion.frame_fit import Doubles
 from napari_ltms.motion.kinematics import PARAMETER_TERMS, PLAIN_TERMS, Units
 from napari_ltms.project.objects import ObjectInfo
+from napari_ltms.settings import Model
 
 _THETA_ORDER = (0, 1, 2, 6, 7, 8, 3, 4, 5, 9, 10, 11)
 """The six terms of u in one row, and those of v under them."""
@@ -31,7 +33,7 @@ _SPECK_PIXELS = 10
 
 
 @dataclass(frozen=True)
-class View:
+class CurveView:
     terms: tuple[str, ...] | None = PLAIN_TERMS
     """None shows the 12 parameters."""
     relative: bool = False
@@ -39,7 +41,7 @@ class View:
 
 @dataclass(frozen=True)
 class CurveSettings:
-    view: View
+    view: CurveView
     spacing: int
     linear: bool
     real_units: bool
@@ -47,11 +49,11 @@ class CurveSettings:
 
 def frame_positions(motion: Motion, settings: CurveSettings) -> Doubles:
     """Where each frame lies on the x axis."""
-    period = _units(motion, settings).period
+    period = shown_units(motion, settings).period
     return motion.clock.times * period if period else np.arange(motion.length, dtype=np.float64)
 
 
-def _units(motion: Motion, settings: CurveSettings) -> Units:
+def shown_units(motion: Motion, settings: CurveSettings) -> Units:
     """The 12 parameters are always in pixels and frames."""
     return motion.units if settings.real_units and settings.view.terms else Units()
 
@@ -63,7 +65,7 @@ def motion_chart(
     settings: CurveSettings,
 ) -> Chart:
     """`objects` gives the name and the colour of each label to show, among those `known`."""
-    view, units = settings.view, _units(motion, settings)
+    view, units = settings.view, shown_units(motion, settings)
     x = frame_positions(motion, settings)
     models: list[Model] = ["frame", "spline", "linear"] if settings.linear else ["frame", "spline"]
     marks = [_MARKS[model] for model in models]
@@ -122,12 +124,14 @@ def save_numbers(chart: Chart, path: Path) -> None:
     """Write the points that are in view as CSV, with a column for each panel."""
     first, last = chart.x_limits
     header = ["Object", "Model", chart.x_label, *(panel.title for panel in chart.panels)]
-    rows = (
-        (*same[0].names, x, *values)
-        for same in zip(*(panel.series for panel in chart.panels), strict=True)
-        for x, *values in np.column_stack([same[0].x, *(one.y for one in same)]).tolist()
-        if first <= x <= last
-    )
+    cells: dict[tuple[str, ...], dict[float, list[float]]] = {}
+    for column, panel in enumerate(chart.panels):
+        for series in panel.series:
+            own = cells.setdefault((series.colour, *series.names), {})
+            for x, y in zip(series.x.tolist(), series.y.tolist(), strict=True):
+                if first <= x <= last:
+                    own.setdefault(x, [nan] * len(chart.panels))[column] = y
+    rows = ((*key[1:], x, *values) for key, own in cells.items() for x, values in own.items())
     for _ in write_table(path, header, rows):
         pass
 

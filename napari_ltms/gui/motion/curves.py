@@ -13,12 +13,14 @@ from napari_ltms.gui.dialogs import ask_save_path, suggested_path
 from napari_ltms.gui.document import Document
 from napari_ltms.gui.motion.curve_chart import (
     CurveSettings,
-    View,
+    CurveView,
     frame_positions,
     motion_chart,
     save_numbers,
+    shown_units,
 )
 from napari_ltms.gui.motion.dock import MotionDock
+from napari_ltms.gui.motion.measure_panels import MEASURES, measure_panels
 from napari_ltms.gui.motion.picker import shown_objects
 from napari_ltms.gui.plots.chart import Chart, LegendEntry
 from napari_ltms.gui.plots.figure import save_chart
@@ -28,15 +30,16 @@ from napari_ltms.io.output import staged
 from napari_ltms.measure.analysis import CAMERA
 from napari_ltms.motion.kinematics import Units
 from napari_ltms.progress import Job
+from napari_ltms.project.calibration import Calibration, stated_calibration
 from napari_ltms.project.project import Project
 
 _VIEWS = frozendict(
     {
-        "Motion in image": View(),
-        "Motion vs camera": View(relative=True),
-        "Speed in image": View(("speed",)),
-        "Speed vs camera": View(("speed",), relative=True),
-        "12 parameters": View(None),
+        "Motion in image": CurveView(),
+        "Motion vs camera": CurveView(relative=True),
+        "Speed in image": CurveView(("speed",)),
+        "Speed vs camera": CurveView(("speed",), relative=True),
+        "12 parameters": CurveView(None),
     }
 )
 _PAUSE_MS = 35
@@ -62,10 +65,17 @@ class CurvesDock(MotionDock):
         super().__init__(napari_viewer, _PAUSE_MS)
         self.view = Choice("What to plot. 'vs camera' takes the camera's own motion away.", _VIEWS)
         self.view.setMinimumContentsLength(13)
+        self.measure = Choice(
+            "Another measure of each object, to plot beside its motion.", MEASURES
+        )
+        # Their own least widths would widen a laptop's window.
+        self.view.setMinimumWidth(130)
+        self.measure.setMinimumWidth(90)
+        self._calibration = Calibration()
         self.linear = check_box("Linear", "Also draw the model that is linear in time, dashed.")
         self.real_units = check_box(
             "Real units",
-            "Use seconds and the pixel size, where the video has them. Not for the 12 parameters.",
+            "Use seconds and the pixel size, where they are known. Not for the 12 parameters.",
         )
         self.save_button = Button(
             "Save…",
@@ -79,9 +89,10 @@ class CurvesDock(MotionDock):
         )
         self._positions: NDArray[np.floating] = np.zeros(0)
         self._scrubbing_until = 0.0
-        controls = [self.view, self.spacing, self.linear, self.real_units, Text()]
+        controls = [self.view, self.measure, self.spacing, self.linear, self.real_units, Text()]
         self.arrange(controls, self.save_button, self.plot)
         self.view.currentIndexChanged.connect(self.invalidate)
+        self.measure.currentIndexChanged.connect(self.start_afresh)
         self.linear.toggled.connect(self.invalidate)
         self.real_units.toggled.connect(self.invalidate)
         self.plot.picked.connect(self._show_frame)
@@ -91,6 +102,10 @@ class CurvesDock(MotionDock):
     def work_for(self, document: Document) -> Callable[[], Job[_Curves | None]]:
         chosen, frame = self.workspace.chosen, self.workspace.frame
         get_analysis = document.analysis()
+        measure, before = self.measure.value, self._calibration
+        self._calibration = stated_calibration(document.analysed)
+        if self._calibration not in (before, Calibration()):
+            self.real_units.setChecked(True)
         settings = CurveSettings(
             self.view.value,
             self.spacing.value(),
@@ -124,6 +139,11 @@ class CurvesDock(MotionDock):
             motion = analysis.motion()
             positions = frame_positions(motion, settings)
             chart = motion_chart(motion, analysis.project.objects, objects, settings)
+            if measure:
+                units = shown_units(motion, settings)
+                panels = yield from measure_panels(measure, analysis, objects, positions, units)
+                together = (*chart.panels, *panels)
+                chart = replace(chart, panels=together, rows=1 if len(together) == 3 else 2)
             if unfitted:
                 note = LegendEntry(f"Fitting: {unfitted:,} frames to go", colour="none")
                 chart = replace(chart, legend=(note, *chart.legend))

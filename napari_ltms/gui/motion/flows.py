@@ -8,6 +8,7 @@ import numpy as np
 from napari.viewer import Viewer
 
 from napari_ltms.gui.document import Document
+from napari_ltms.gui.exporting import ask_export
 from napari_ltms.gui.jobs import describe_progress
 from napari_ltms.gui.layers.derived import FlowPart, reconstruction_layer
 from napari_ltms.gui.layers.masks import show_outlines
@@ -15,7 +16,8 @@ from napari_ltms.gui.legend import wheel_label
 from napari_ltms.gui.motion.dock import MotionDock
 from napari_ltms.gui.motion.picker import shown_objects
 from napari_ltms.gui.plots.tiles import Tile, Tiles
-from napari_ltms.gui.widgets import Choice, MenuButton, Text
+from napari_ltms.gui.widgets import Choice, MenuButton, Text, row
+from napari_ltms.jobs.exchange.formats import ExportOptions
 from napari_ltms.measure.analysis import CAMERA, Reconstruction
 from napari_ltms.progress import Job, Progress
 from napari_ltms.video.wheel import colour_flow, colour_limit
@@ -43,12 +45,15 @@ class FlowsDock(MotionDock):
         self.summary = Text()
         self.summary.setWordWrap(False)
         self.add_button = MenuButton("Add as layer", "Show one of these flows on the canvas.")
+        self.save_button = MenuButton("Save", "Save the models and these flows as NumPy arrays.")
+        self.save_button.add("This frame…", partial(self._ask_save, whole=False))
+        self.save_button.add("All frames…", partial(self._ask_save, whole=True))
         self.tiles = Tiles(
             "The composite takes each pixel from its own object's model. "
             "The residual is what it leaves unexplained."
         )
         controls = [self.model, self.spacing, wheel_label(24), self.summary]
-        self.arrange(controls, self.add_button, self.tiles)
+        self.arrange(controls, row(self.add_button, self.save_button), self.tiles)
         self.model.currentIndexChanged.connect(self._on_model_chosen)
         self.workspace.frame_changed.connect(self.postpone)
         self.runner.progressed.connect(self._show_progress)
@@ -86,6 +91,7 @@ class FlowsDock(MotionDock):
         self.tiles.show_tiles(result.tiles)
         self.summary.setText(f"{result.limit:g} px/frame at the rim")
         self.add_button.set_missing(None)
+        self.save_button.set_missing(None)
         self.add_button.menu().clear()
         for part in result.parts:
             self.add_button.add(part.name, partial(self._add_layer, part, result.limit))
@@ -93,7 +99,13 @@ class FlowsDock(MotionDock):
     def show_note(self, note: str) -> None:
         self.tiles.show_note(note)
         self.summary.setText("")
-        self.add_button.set_missing("There are no flows yet.")
+        for button in (self.add_button, self.save_button):
+            button.set_missing("There are no flows yet.")
+
+    def _ask_save(self, whole: bool) -> None:
+        frames = None if whole else range(self.workspace.frame, self.workspace.frame + 1)
+        options = ExportOptions(spacing=self.spacing.value(), model=self.model.value, frames=frames)
+        ask_export(self, self.workspace, "arrays", options)
 
     def _on_model_chosen(self) -> None:
         self.spacing.setVisible(self.model.value == "spline")

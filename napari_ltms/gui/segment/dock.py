@@ -22,6 +22,7 @@ from napari_ltms.gui.segment.files import FilesPanel
 from napari_ltms.gui.segment.individuals import IndividualsForm
 from napari_ltms.gui.segment.inputs import InputsPanel
 from napari_ltms.gui.segment.options import Options
+from napari_ltms.gui.segment.study import StudyPanel
 from napari_ltms.gui.segment.views import ViewsPanel
 from napari_ltms.gui.status import JobStatus
 from napari_ltms.gui.widgets import (
@@ -40,7 +41,9 @@ from napari_ltms.io.lazy import FrameArray
 from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.progress import Job
 from napari_ltms.project.draft import unfinished
+from napari_ltms.project.opening import clip_inputs
 from napari_ltms.project.project import Project
+from napari_ltms.project.study import Study
 from napari_ltms.settings import LinkSettings, SegmentSettings
 from napari_ltms.video.clip import Clip
 lazy from napari_ltms.devices import available_devices
@@ -86,6 +89,7 @@ class SegmentDock(LiveDock):
         self.views = ViewsPanel(workspace)
         self.files = FilesPanel(workspace, self.ensure_project)
         self.adapt = AdaptPanel(workspace, self._chosen)
+        self.study = StudyPanel(workspace, self._study)
         tip = "Free the memory that holds frames and flow. They are computed again when needed."
         advanced = column(
             self.options.advanced_form(), Button("Clear cache", tip, self._clear_cache)
@@ -105,6 +109,7 @@ class SegmentDock(LiveDock):
             self.views,
             heading("Keep"),
             self.files,
+            folded("Many videos", "Do the same for a whole study.", self.study),
             folded("Advanced", "The defaults suit most videos.", advanced),
             folded("Adapt to this video", "Train on your footage, with no labels.", self.adapt),
         )
@@ -178,6 +183,12 @@ class SegmentDock(LiveDock):
     def _chosen(self) -> tuple[Clip, SegmentSettings]:
         return self._clip(), self.options.segment_settings()
 
+    def _study(self) -> Study:
+        clip, document = self._clip(), self._own_document() or self.workspace.document
+        settings, inputs = self.options.segment_settings(**self._linking()), clip_inputs(clip)
+        project = document.analysed if document and document.clip else None
+        return Study.of(settings, clip.settings, inputs.channel, inputs.plane, clip.shape, project)
+
     def _run(self, title: str, job: Callable[[Project, Clip, SegmentSettings], Job[None]]) -> None:
         with self.workspace.errors_shown():
             settings = self.options.segment_settings(**self._linking())
@@ -223,6 +234,8 @@ class SegmentDock(LiveDock):
         self.link_button.set_missing(no_video or busy or unlinked)
         self.refine_button.set_missing(no_video or busy or no_masks or no_images)
         self.adapt.button.set_missing(no_video or busy)
+        self.study.save_button.set_missing(no_video)
+        self.study.run_button.set_missing(busy)
         self.views.volume.set_missing(no_video)
         self.files.set_can_start(no_video)
         review, export = self.views.review, self.files.export_button

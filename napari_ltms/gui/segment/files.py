@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
 from napari_ltms.errors import FileError
 from napari_ltms.gui.dialogs import ask_save_path, offer_paths, suggested_path
 from napari_ltms.gui.document import Document
+from napari_ltms.gui.exporting import export_document
 from napari_ltms.gui.layers.foreign import layer_frames
 from napari_ltms.gui.projects import relink_document
 from napari_ltms.gui.segment.export_dialog import ExportDialog
@@ -27,7 +26,6 @@ from napari_ltms.jobs.exchange.import_labels import import_labels
 from napari_ltms.jobs.exchange.import_masks import import_masks
 from napari_ltms.jobs.exchange.sources import Member, by_name
 from napari_ltms.jobs.exchange.tables import TABLES
-from napari_ltms.measure.analysis import Analysis
 from napari_ltms.progress import Job
 from napari_ltms.project.project import Project
 from napari_ltms.project.unnamed import SUFFIX
@@ -97,7 +95,8 @@ class FilesPanel(QWidget):
             labels = layer_frames(document.layer, self._workspace.viewer.dims.point)
             work = partial(export_labels, labels, name, path, overwrite=True)
         elif document.clip:
-            work = partial(_export_analysed, document.analysis(), name, path, document.colours)
+            job = export_document(document, name, path)
+            work = partial(iter, job)
         else:
             self._workspace.warn("Open the video that these masks belong to first.")
             return
@@ -209,11 +208,3 @@ class FilesPanel(QWidget):
         else:
             place = project.path.name if project.path else "a project with no name yet"
             self.state.setText(f"{workspace.document.layer.name}: saved as you work, in {place}.")
-
-
-def _export_analysed(
-    get_analysis: Job[Analysis], name: str, path: Path, colours: NDArray[np.uint8]
-) -> Job[Path]:
-    analysis = yield from get_analysis
-    options = ExportOptions(colours=colours)
-    return (yield from export(analysis.project, name, path, analysis.clip, True, options))

@@ -2,15 +2,16 @@
 
 from functools import partial
 
-from qtpy.QtWidgets import QGridLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_ltms.gui.layers.derived import raw_segments_layer
 from napari_ltms.gui.layers.tracks import TracksView
-from napari_ltms.gui.widgets import Button
+from napari_ltms.gui.widgets import Button, lay_out, row
 from napari_ltms.gui.workspace import Workspace
 
 _DOCKS = (
     ("Review", "Review", "Check the ids, fix outlines, and carry a fix through time."),
+    ("Measure", "Measure", "Calibrate, draw zones, and get distances, speeds and times."),
     ("Curves", "Motion curves", "How each object moves over time."),
     ("Flows", "Reconstructed flows", "The measured flow beside that of the motion models."),
 )
@@ -34,11 +35,7 @@ class ViewsPanel(QWidget):
         )
         tip = "Add each object's path, and who descends from whom, as a Tracks layer."
         self.tracks = Button("Tracks", tip, TracksView.of(workspace).add)
-        layout = QGridLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for index, button in enumerate([*docks, self.tracks, self.volume, self.raw]):
-            layout.addWidget(button, *divmod(index, len(docks)))
+        lay_out(self, row(*docks), row(self.tracks, self.volume, self.raw))
         workspace.document_changed.connect(self._update)
         workspace.jobs.busy_changed.connect(self._update)
         self._update()

@@ -21,4 +21,9 @@ Format = Literal[
     "motion",
     "control-points",
     "tracks",
+    "summary",
+    "movement",
+    "paths",
+    "occupancy",
+    "arrays",
 ]

@@ -15,7 +15,15 @@ from napari_ltms.io.masks.model import Description, Masks, as_labels, labels_in,
 from napari_ltms.io.masks.registry import MASK_FORMATS
 from napari_ltms.io.output import staged
 from napari_ltms.io.table import write_table
-from napari_ltms.jobs.exchange.formats import PLAIN, ExportOptions, check_format, output_path
+from napari_ltms.jobs.exchange.arrays import write_arrays
+from napari_ltms.jobs.exchange.formats import (
+    FIGURES,
+    PLAIN,
+    ExportOptions,
+    check_format,
+    output_path,
+)
+from napari_ltms.jobs.exchange.movement import movement_table
 from napari_ltms.jobs.exchange.sources import (
     Losses,
     Member,
@@ -33,12 +41,14 @@ from napari_ltms.jobs.exchange.training_set import (
     with_video,
     write_training_set,
 )
+from napari_ltms.measure.analysis import analysis_of
 from napari_ltms.progress import Job, Progress
 from napari_ltms.project.opening import project_clip
 from napari_ltms.project.project import Project
 from napari_ltms.video.clip import Clip
 from napari_ltms.video.warp import resize_flow
 lazy from napari_ltms.io.overlay import write_overlay
+lazy from napari_ltms.jobs.exchange.figures import draw_figure
 
 
 def write_flow(clip: Clip, masks: Masks, folder: Path) -> Iterator[None]:
@@ -98,8 +108,15 @@ def write_project(
         elif format == "overlay":
             clip, video = with_video(project, clip)
             steps = write_overlay(video, masks, fresh, options.colours)
+        elif format in FIGURES:
+            steps, total = (yield from draw_figure(format, project, fresh, clip, options)), 1
+        elif format == "arrays":
+            steps = yield from write_arrays(analysis_of(project, clip), fresh, options)
+        elif format == "movement":
+            table = yield from movement_table(project)
+            steps, total = write_table(fresh, table.header, table.rows), total + 4
         else:
-            table = yield from make_table(format, project, clip, options.spacing)
+            table = yield from make_table(format, project, clip, options)
             steps = write_table(fresh, table.header, table.rows)
             total += sum(len(one.frames) for one in project.objects.values())
         with closing(counted(steps, total, blame)) as job:

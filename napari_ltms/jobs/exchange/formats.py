@@ -1,8 +1,9 @@
 """What can be exported, with which options, and under what name."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.files import PathLike
 from napari_ltms.io.masks.registry import MASK_FORMATS
 from napari_ltms.measure.analysis import DEFAULT_SPACING
+from napari_ltms.project.zones import Zones
+from napari_ltms.settings import Model
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,25 @@ FORMATS = frozendict(
             ExportFormat("motion", "Motion parameters (CSV)", ".csv"),
             ExportFormat("control-points", "Spline control points (CSV)", ".csv"),
             ExportFormat("tracks", "Tracks (CSV)", ".csv"),
+            ExportFormat("summary", "Summary of each object (CSV)", ".csv"),
+            ExportFormat("movement", "Tracks for movement (CSV)", ".csv"),
+            ExportFormat("paths", "Figure of the paths", ".png"),
+            ExportFormat("occupancy", "Occupancy heat map", ".png"),
+            ExportFormat("arrays", "Motion models and flows (NumPy)", ""),
         )
     }
 )
 
 
 TRAINING_FORMATS = ("yolo", "coco")
+FIGURES = ("paths", "occupancy")
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+_ONLY_FOR = frozendict(
+    zones=("--zone", ("summary", *FIGURES)),
+    moving_above=("--moving-above", ("summary",)),
+    masks_only=("--masks-only", ("tracks",)),
+    model=("--model", ("arrays",)),
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,15 @@ class ExportOptions:
     """The share of the videos that is kept for validation."""
     colours: NDArray[np.uint8] | None = None
     """Of the overlay: a row of RGB for each id."""
+    zones: Zones = field(default_factory=dict)
+    """In addition to the project's own."""
+    moving_above: float | None = None
+    """The speed, in the summary's units, from which an object counts as moving."""
+    masks_only: bool = False
+    """Leave out of the tracks what needs the video."""
+    model: Model = "frame"
+    frames: range | None = None
+    """Of `arrays`, like `model`: the flows to write."""
 
     def is_training_set(self, format: str) -> bool:
         return format == "yolo" or (format == "coco" and self.images)
@@ -75,6 +100,11 @@ class ExportOptions:
         for name in ("every", "confirmed", "images", "polygons", "val"):
             if format not in TRAINING_FORMATS and getattr(self, name) != getattr(PLAIN, name):
                 raise LtmsError(f"--{name} is for the formats yolo and coco, not '{format}'.")
+        for name, (flag, formats) in _ONLY_FOR.items():
+            if format not in formats and getattr(self, name) != getattr(PLAIN, name):
+                raise LtmsError(f"{flag} is for {', '.join(formats)}, not '{format}'.")
+        if self.model not in get_args(Model):
+            raise LtmsError(f"The model '{self.model}' is none of {', '.join(get_args(Model))}.")
         if self.val and not self.is_training_set(format):
             raise LtmsError("--val splits a training set. Add --images.")
 

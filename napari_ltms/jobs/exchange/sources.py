@@ -18,6 +18,7 @@ from napari_ltms.io.masks.model import Description, Masks, numbered_names
 from napari_ltms.io.output import distinct_names
 from napari_ltms.io.video import IMAGE_SUFFIXES
 from napari_ltms.progress import Job, Progress
+from napari_ltms.project.calibration import calibrated_inputs
 from napari_ltms.project.database import DamagedFramesError
 from napari_ltms.project.opening import input_places
 from napari_ltms.project.project import Project
@@ -105,7 +106,7 @@ def renumbered(masks: Masks) -> Masks:
 
 
 def project_masks(project: Project, renumber: bool = False) -> Masks:
-    inputs, origin = project.inputs, origin_of(project)
+    inputs, origin = calibrated_inputs(project), origin_of(project)
     images = files_with_suffix(origin, IMAGE_SUFFIXES) if inputs.video and origin.is_dir() else []
     names = inputs.frame_names or numbered_names(project.shape[0])
     # A project file can come from anyone, and these names become files.
@@ -177,11 +178,21 @@ def report_losses(losses: Mapping[Path, Sequence[int]], path: Path) -> None:
         raise DamagedFramesError(file, lost, f"All the others were exported to {path}. {others}")
 
 
-def as_one_of[Result](job: Job[Result], name: str, number: int, total: int) -> Job[None]:
+def as_one_of[Result](job: Job[Result], name: str, number: int, total: int) -> Job[Result]:
     which = f": {name} ({number} of {total})" * (total > 1)
     with closing(job):
-        for progress in job:
-            yield replace(progress, stage=progress.stage + which)
+        try:
+            progress = next(job)
+            while True:
+                try:
+                    yield replace(progress, stage=progress.stage + which)
+                except KeyboardInterrupt as interruption:
+                    progress = job.throw(interruption)  # which a job tells from Cancel
+                else:
+                    progress = next(job)
+        except StopIteration as stop:
+            result: Result = stop.value
+            return result
 
 
 def watched(project: Project, steps: Iterator[None], total: int, blame: PathLike) -> Job[None]:

@@ -1,15 +1,31 @@
-"""The motion, control-point and tracks tables. Headers carry the units."""
+"""The tables of measures and of motion. Headers carry the units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from math import nan
 
 import numpy as np
+from numpy.typing import NDArray
 
-from napari_ltms.measure.analysis import CAMERA, DEFAULT_SPACING, Analysis, analysis_of
-from napari_ltms.measure.motion import Motion
-from napari_ltms.motion.kinematics import PLAIN_TERMS
+from napari_ltms.jobs.exchange.formats import PLAIN, ExportOptions
+from napari_ltms.jobs.exchange.sources import Member
+from napari_ltms.measure.analysis import CAMERA, analysis_of
+from napari_ltms.measure.intensity import measure_intensities
+from napari_ltms.measure.measurements import (
+    Measurements,
+    measure_project,
+    outline_quantities,
+    travel_quantities,
+    velocity_quantities,
+)
+from napari_ltms.measure.quantities import Columns, Quantity, as_columns, table_units
+from napari_ltms.measure.shapes import SHAPE
+from napari_ltms.measure.summary import summarise
+from napari_ltms.motion.frame_fit import Doubles
+from napari_ltms.motion.kinematics import PLAIN_TERMS, Units
 from napari_ltms.progress import Job
+from napari_ltms.project.inputs import Inputs
 from napari_ltms.project.project import Project
 from napari_ltms.video.clip import Clip
 
@@ -18,7 +34,6 @@ type Row = tuple[str | int | float, ...]
 
 _WHO = ("id", "name", "class")
 _WHEN = ("frame", "time (s)")
-_THETAS = tuple(f"theta{number} (px/frame)" for number in range(1, 13))
 
 
 @dataclass(frozen=True)
@@ -27,98 +42,124 @@ class Table:
     rows: Iterator[Row]
 
 
-def motion_table(analysis: Analysis, spacing: int) -> Job[Table]:
+def motion_table(project: Project, clip: Clip | None, options: ExportOptions) -> Job[Table]:
     """For the camera (id 0) and each object in each frame: the spline, and the frame's own fit."""
+    analysis = analysis_of(project, clip)
     yield from analysis.update()
-    motion = analysis.motion()
+    motion, units, spacing = analysis.motion(), table_units(project), options.spacing
+    seconds = _seconds(motion.inputs, motion.length)
 
-    def rows() -> Iterator[Row]:
-        for label, who in _subjects(analysis.project):
-            spline, own = motion.curve(label, "spline", spacing), motion.curve(label, "frame")
-            terms = motion.plain_terms(label, "spline", spacing)
-            values = np.column_stack([spline.thetas, terms, own.thetas, own.residual])
-            for frame, row in zip(spline.frames, values, strict=True):
-                if not np.isnan(row[-1]):
-                    yield (*who, *_when(motion, frame), *row.tolist())
+    def columns(label: int) -> Columns:
+        spline, own = motion.curve(label, "spline", spacing), motion.curve(label, "frame")
+        terms = motion.plain_terms(label, "spline", spacing, units=Units()).T
+        quantities = [
+            *_thetas(spline.thetas),
+            *(
+                Quantity(name, values, int(place < 3), -1, "deg" * (name == "rotation"))
+                for place, (name, values) in enumerate(zip(PLAIN_TERMS, terms, strict=True))
+            ),
+            *_thetas(own.thetas, "frame_"),
+            Quantity("residual", own.residual, fixed_unit="px/frame"),
+        ]
+        found = _when(np.array(spline.frames, np.intp), seconds) | as_columns(quantities, units)
+        return {name: values[~np.isnan(own.residual)] for name, values in found.items()}
 
-    own = (f"frame_{name}" for name in _THETAS)
-    return Table((*_WHO, *_WHEN, *_THETAS, *_terms(motion), *own, "residual (px/frame)"), rows())
+    return _by_object(project, [CAMERA, *project.objects], columns)
 
 
-def control_point_table(analysis: Analysis, spacing: int) -> Job[Table]:
+def control_point_table(project: Project, clip: Clip | None, options: ExportOptions) -> Job[Table]:
     """The control points of each spline. They are evenly spaced, so `frame` may be fractional."""
+    analysis = analysis_of(project, clip)
     yield from analysis.update()
     motion = analysis.motion()
-    times = motion.inputs.times
+    seconds = _seconds(motion.inputs, motion.length)
 
-    def rows() -> Iterator[Row]:
-        for label, who in _subjects(analysis.project):
-            curve = motion.curve(label, "spline", spacing)
-            frames = curve.control_frames
-            seconds = np.interp(frames, range(len(times)), times) if times else frames * nan
-            values = np.column_stack([frames, seconds, curve.control_thetas])
-            yield from ((*who, point, *row.tolist()) for point, row in enumerate(values))
+    def columns(label: int) -> Columns:
+        curve = motion.curve(label, "spline", options.spacing)
+        frames, thetas = curve.control_frames, _thetas(curve.control_thetas)
+        when = frames, np.interp(frames, np.arange(len(seconds)), seconds)
+        points = {"point": np.arange(len(frames))} | dict(zip(_WHEN, when, strict=True))
+        return points | as_columns(thetas, [Units()])
 
-    return Table((*_WHO, "point", *_WHEN, *_THETAS), rows())
-
-
-def tracks_table(analysis: Analysis, spacing: int) -> Job[Table]:
-    """For each object in each frame: centroid, box, area, and how it moves. It needs no spline."""
-    project = analysis.project
-    yield from analysis.update(f for f, one in enumerate(project.summaries) if len(one.areas))
-    motion = analysis.motion()
-    units, scale = motion.units, motion.units.pixel_size
-
-    def rows() -> Iterator[Row]:
-        for label, found in project.objects.items():
-            track, relative = motion.track(label), motion.track(label, relative=True)
-            values = np.column_stack(
-                [
-                    *(track.centres * scale, track.boxes * scale, track.areas * scale**2),
-                    *(
-                        units.convert(np.column_stack([one.velocity, one.speed]))
-                        for one in (track, relative)
-                    ),
-                    *(track.heading, track.distance * scale),
-                ]
-            )
-            who, flags = (label, found.name, found.category), track.partial.tolist()
-            for frame, row, flag in zip(track.frames.tolist(), values, flags, strict=True):
-                yield (*who, *_when(motion, frame), *row.tolist(), int(flag))
-
-    places = ("x", "y", "box_left", "box_top", "box_width", "box_height")
-    shape = (*(f"{name} ({units.length})" for name in places), f"area ({units.length}^2)")
-    velocity = _terms(motion)[:3]
-    against_camera = (f"relative_{name}" for name in velocity)
-    travel = ("heading (deg)", f"distance ({units.length})", "partial")
-    return Table((*_WHO, *_WHEN, *shape, *velocity, *against_camera, *travel), rows())
+    return _by_object(project, [CAMERA, *project.objects], columns)
 
 
-TABLES: frozendict[str, Callable[[Analysis, int], Job[Table]]] = frozendict(
+def tracks_table(project: Project, clip: Clip | None, options: ExportOptions) -> Job[Table]:
+    """For each object in each frame: its place, its shape, and how it moves."""
+    measured = yield from measure_project(project)
+    motion = intensities = None
+    if measured.rows and not options.masks_only:
+        analysis = analysis_of(project, clip)
+        yield from analysis.update(np.unique(measured.shapes["frame"]).tolist())
+        motion = analysis.motion()
+        if video := analysis.clip.video:
+            intensities = yield from measure_intensities(project, video)
+    seconds, units = _seconds(measured.inputs, project.shape[0]), table_units(project)
+
+    if not (labels := list(measured.rows)):
+        measured = Measurements(project, np.ones(1, SHAPE))  # only for its headings
+
+    def columns(label: int) -> Columns:
+        track = (motion or measured).track(label)
+        relative = motion.track(label, relative=True) if motion else track
+        quantities = [
+            *outline_quantities(track),
+            *velocity_quantities(track),
+            *(() if options.masks_only else velocity_quantities(relative, "relative_")),
+            *travel_quantities(track),
+            *measured.axes(label),
+            *measured.nearest_neighbour(label),
+            *(intensities.of(label, track.frames) if intensities else ()),
+        ]
+        return _when(track.frames, seconds) | as_columns(quantities, units)
+
+    return _by_object(project, labels, columns)
+
+
+def summary_table(project: Project, clip: Clip | None, options: ExportOptions) -> Job[Table]:
+    """A row for each object. It reads no video."""
+    columns = yield from summarise(project, options.zones, options.moving_above)
+    return Table(("video", *columns), _rows([Member(project).title.stem], columns))
+
+
+TABLES: frozendict[str, Callable[[Project, Clip | None, ExportOptions], Job[Table]]] = frozendict(
     {
         "motion": motion_table,
         "control-points": control_point_table,
         "tracks": tracks_table,
+        "summary": summary_table,
     }
 )
 
 
 def make_table(
-    name: str, project: Project, clip: Clip | None = None, spacing: int = DEFAULT_SPACING
+    name: str, project: Project, clip: Clip | None = None, options: ExportOptions = PLAIN
 ) -> Job[Table]:
-    """Fit the frames that need it, and give one of `TABLES`, whose rows are made lazily."""
-    return TABLES[name](analysis_of(project, clip), spacing)
+    """Measure the frames that need it, and give one of `TABLES`, whose rows are made lazily."""
+    return TABLES[name](project, clip, options)
 
 
-def _subjects(project: Project) -> Iterator[tuple[int, Row]]:
-    yield CAMERA, (CAMERA, "Camera", "")
-    yield from ((i, (i, found.name, found.category)) for i, found in project.objects.items())
+def _by_object(project: Project, labels: list[int], columns: Callable[[int], Columns]) -> Table:
+    who: dict[int, Row] = {i: (i, one.name, one.category) for i, one in project.objects.items()}
+    who[CAMERA] = CAMERA, "Camera", ""
+    rows = (row for label in labels for row in _rows(who[label], columns(label)))
+    return Table((*_WHO, *columns(labels[0] if labels else 1)), rows)
 
 
-def _when(motion: Motion, frame: int) -> Row:
-    return frame, motion.inputs.times[frame] if motion.inputs.times else nan
+def _rows(same: Iterable[str | int | float], columns: Columns) -> Iterator[Row]:
+    return zip(*map(repeat, same), *(values.tolist() for values in columns.values()), strict=False)
 
 
-def _terms(motion: Motion) -> list[str]:
-    pairs = zip(PLAIN_TERMS, motion.units.of_terms, strict=True)
-    return [f"{name} ({unit})" for name, unit in pairs]
+def _seconds(inputs: Inputs, length: int) -> Doubles:
+    return np.array(inputs.times) if inputs.times else np.full(length, nan)
+
+
+def _when(frames: NDArray[np.integer], seconds: Doubles) -> Columns:
+    return dict(zip(_WHEN, (frames, seconds[frames]), strict=True))
+
+
+def _thetas(values: Doubles, prefix: str = "") -> list[Quantity]:
+    return [
+        Quantity(f"{prefix}theta{number}", one, fixed_unit="px/frame")
+        for number, one in enumerate(values.T, 1)
+    ]

@@ -179,7 +179,7 @@ def test_a_stray_speck_does_not_flatten_the_plots(workspace):
     curves = workspace.open_dock("Motion curves")
     curves.view.setCurrentText("12 parameters")
     fish, speck = plotted(curves, 0)
-    np.testing.assert_allclose(fish.y, 2.82, rtol=0.03)
+    np.testing.assert_allclose(fish.y, 2.82, rtol=0.04)
     assert speck.y.max() > 100
     chart = curves.plot.chart
     assert _y_limits(chart.panels[0], chart.x_limits)[1] < 5

@@ -1,0 +1,1 @@
+"""The Measure dock: calibration, zones and the summary."""
