@@ -161,7 +161,7 @@ class Propagation:
         """Whether a split, swap or deletion "from this frame on" ends the object here."""
         inside = mask.chance > 0.5
         owner = np.bincount(current[mask.box][inside], minlength=1).argmax()
-        if owner == label or not self._draft.previous_area(last, label):
+        if owner == label or not inside.any() or not self._draft.previous_area(last, label):
             return False
         here, before = self._marks(frame), self._marks(last)
         was = before.labels == label
