@@ -34,6 +34,7 @@ class MotionDock(LiveDock):
         self.spacing = spin_box(tip, 1, _WIDEST_SPACING, DEFAULT_SPACING)
         self.spacing.setPrefix("Spacing ")
         self.spacing.setFixedWidth(125)
+        self.spacing.setStyleSheet("QSpinBox { min-width: 105px }")  # napari's would win otherwise
         self.spacing.valueChanged.connect(self.invalidate)
         self._document = workspace.document
         self.runner = workspace.new_runner()
