@@ -1,6 +1,6 @@
 """The detector for a still camera, or for subjects on a plain ground."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -60,7 +60,7 @@ class BackgroundDetector:
             last if window.closes_shot else min(last + len(window.core), self._clip.shape[0] - 1)
         )
         # A view that is lost and then comes back was only disturbed.
-        ends = map(self._image, (last, after))
+        ends = self._sound_images((last, after))
         if not model.steady:
             return any(map(is_plain, ends))
         first = self._image(window.core.start)
@@ -74,8 +74,8 @@ class BackgroundDetector:
             return None
         for frames in self._spans(window):
             images = []
-            for frame in spread_over(frames, SAMPLES):
-                images.append(self._image(frame))
+            for image in self._sound_images(spread_over(frames, SAMPLES)):
+                images.append(image)
                 yield progress
             if (samples := probe.matching(images)) is not None:
                 scene = yield from self._modelled(samples, progress)
@@ -142,4 +142,10 @@ class BackgroundDetector:
     def _later(self, frame: int) -> Image:
         """Or, at the end of the video, earlier."""
         fits = frame + SETTLING < self._clip.shape[0]
-        return self._image(frame + SETTLING if fits else max(frame - SETTLING, 0))
+        choices = [frame + SETTLING] * fits + [max(frame - SETTLING, 0), frame]
+        return next(self._sound_images(choices))
+
+    def _sound_images(self, frames: Iterable[int]) -> Iterator[Image]:
+        """A damaged frame outside the window must not stop it."""
+        for _, image in self._clip.sound_images(frames):
+            yield np.ascontiguousarray(image[self._box])

@@ -32,11 +32,9 @@ def suited_resolution(clip: Clip, frames: range | None = None) -> Job[int]:
 
     def read(source: Clip, among: range) -> Job[list[Image]]:
         images = []
-        for frame in spread_over(among, PROBES):
+        for _, image in source.sound_images(spread_over(among, PROBES)):
             yield Progress("Measuring the subjects", 0, len(frames))
-            image = source.images(frame, frame + 1)
-            assert image is not None
-            images.append(image[0])
+            images.append(image)
         return images
 
     probe = Probe.among((yield from read(clip, frames[:LONGEST_CORE])))
