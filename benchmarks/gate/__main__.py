@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import napari_ltms as ltms
-from benchmarks.gate import sheets
+from benchmarks.gate import propagation, sheets
 from benchmarks.gate.cases import HALVES, all_cases
 
 WORST = 5
@@ -22,7 +22,7 @@ WORST = 5
 def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sets", nargs="+", help="sets or videos to score; by default all")
+    parser.add_argument("--sets", nargs="+", help="sets, videos or propagation; by default all")
     parser.add_argument("--half", choices=HALVES)
     parser.add_argument("--quality", choices=["fast", "best"], default="fast")
     parser.add_argument("--out", type=Path, help="keep the projects and the contact sheets here")
@@ -68,7 +68,15 @@ def run(options, folder):
         worst = sorted(pictures, key=lambda scored: scored[0])[:WORST]
         sheets.save(folder / f"worst-{name}.png", [picture for _, picture in worst])
         for half in (options.half,) if options.half else (*HALVES, "whole"):
-            print(f"{name:12} {half:9} {describe(totals[name, half])}")
+            if scores := totals[name, half]:
+                print(f"{name:12} {half:9} {describe(scores)}")
+
+
+def run_propagation(options, folder):
+    projects = folder if options.quality == "fast" else None
+    for half in (options.half,) if options.half else HALVES:
+        scores = propagation.measure(options.data, half, options.quality, projects)
+        print(f"{'propagation':12} {half:9} {describe(scores)}")
 
 
 def main():
@@ -77,6 +85,8 @@ def main():
         folder = options.out or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         run(options, folder)
+        if not options.sets or "propagation" in options.sets:
+            run_propagation(options, folder)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from napari_ltms.project.values import LINKS, Link, replace_links
 type Role = Literal["guess", "refine", "renumber", "person"]
 """Whose word a draft is. A guess leaves asserted and confirmed pixels alone. To refine is to
 guess and also keep merges, splits and deletions. To renumber is to refine, and to take a
-confirmed frame as right in its outlines but not in its ids. A person's draft overrides everything."""
+confirmed frame as right in its outlines but not in its ids. A person's draft overrides all."""
 
 BUFFERED_FRAMES = 128
 """Frames held in memory before they go to the file even without a checkpoint."""

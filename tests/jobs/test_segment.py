@@ -8,7 +8,18 @@ from napari_ltms.progress import finish
 from napari_ltms.project.project import Project
 from napari_ltms.settings import SegmentSettings
 from napari_ltms.video.clip import Clip
-from tests.staging import clip_of, degraded, ids, iou, line, main_id, project_of, segmented, stage
+from tests.staging import (
+    TINTS,
+    clip_of,
+    degraded,
+    ids,
+    iou,
+    line,
+    main_id,
+    project_of,
+    segmented,
+    stage,
+)
 
 BLANK = {"ground": (150, 150, 150), "contrast": 0}
 
@@ -44,6 +55,11 @@ def test_frames_that_repeat_get_the_same_objects(tmp_path, passing, repeats):
     video, truth = (part[:20].repeat(np.resize(repeats, 20), axis=0) for part in passing)
     noisy = video + np.random.default_rng(0).integers(0, 2, video.shape, np.uint8) * (video < 255)
     assert_objects(segmented(tmp_path, noisy), truth)
+
+
+def test_a_thing_with_the_colours_of_its_ground_is_found_by_its_motion(tmp_path):
+    video, truth = stage([line((25, 45), (145, 50), 24)], pan=1, ground=TINTS[0])
+    assert_objects(segmented(tmp_path, video), truth, least=0.5)
 
 
 def test_govos_finds_the_primary_object(tmp_path):
