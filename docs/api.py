@@ -26,6 +26,7 @@ FOR_USERS = {
     "Project": "open open_to_read close save_as file shape labels objects keyframes history "
     "undo redo paint confirm release rename new_id damaged_frames repair",
     "Score": "j f",
+    "Study": "segment flow channel plane calibration zones frame_size load save",
     "Video": "times frame_interval pixel_size unit channels planes series_count notes",
 }
 """The other members of these classes serve the jobs and the window."""

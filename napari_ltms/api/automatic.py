@@ -58,7 +58,7 @@ def refine(
     source: Footage | None = None,
     on_progress: OnProgress = None,
 ) -> None:
-    """Sharpen the masks with pretrained models. `source` is needed for a video from memory."""
+    """Improve the outlines with pretrained models, keeping what a person drew or confirmed."""
     settings = settings or SegmentSettings(quality="best")
     with opened(project) as target:
         clip = clip_of(target, source, settings.device)

@@ -139,8 +139,9 @@ def evaluate(
     on_progress: OnProgress = None,
     **options: Unpack[ImportKeywords],
 ) -> Evaluation:
-    """J and F of a project or of masks against the truth, for one sequence or a folder of them.
+    """Score a project or masks against the truth, for one sequence or a folder of them.
 
+    J is the area that two masks share, divided by the area that either covers. F scores outlines.
     `options` are those of `import_masks`, for reading the masks that `options_for` names.
     """
     paths = saved_path(predicted), saved_path(truth)

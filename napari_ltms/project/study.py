@@ -30,7 +30,7 @@ class Study(Settings):
     channel: int | None = None
     """Of a stack, from 0."""
     plane: int | None = None
-    """Likewise."""
+    """Of a stack, from 0."""
     calibration: Calibration = Calibration()
     """What it leaves out comes from each video's file."""
     zones: dict[str, Polygon] = {}  # noqa: RUF012 (pydantic copies it)
@@ -77,6 +77,7 @@ class Study(Settings):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Read a study from its JSON file."""
         with reading(file := existing(path), "a study"):
             fields = json.loads(file.read_bytes())
             try:
@@ -85,6 +86,7 @@ class Study(Settings):
                 raise FileError(file, f"is not a valid study. {error}") from None
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
+        """Write it as JSON, and return the path."""
         if Path(path).suffix.lower() != ".json":
             raise FileError(path, "the name of a study ends in .json.")
         with staged(path, overwrite) as fresh:

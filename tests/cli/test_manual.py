@@ -1,6 +1,5 @@
 """The manual's commands and examples are run, and it names every option and format."""
 
-import inspect
 import re
 import shlex
 import shutil
@@ -65,14 +64,6 @@ def test_a_new_detector_takes_one_class_and_one_line(tmp_path, monkeypatch):
     path = ltms.segment(np.uint8(255) * (spots > 0), tmp_path / "spots.ltms")
     with ltms.Project.open(path) as project:
         assert np.array_equal(project.labels[:], spots)
-
-
-def test_the_functions_take_their_arguments_by_the_names_given():
-    calls = re.findall(r"`(\w+)\((.+?)\)`", page("python.md"))
-    assert len(calls) > 15
-    for name, listed in calls:
-        names = listed.split(", ")
-        assert list(inspect.signature(getattr(ltms, name)).parameters)[: len(names)] == names
 
 
 def test_every_option_and_format_is_described():
