@@ -13,7 +13,7 @@ from napari_ltms.video.cells import CellSize, ColourCells
 from napari_ltms.video.filters import log_odds
 from napari_ltms.video.resampling import blur
 
-ROUNDS = 2
+ROUNDS = 3
 CHAIN_DECAY = 0.9
 """Per frame: a chain weighs about ten frames each way."""
 
@@ -22,8 +22,8 @@ NEARBY_COLOURS = CellSize(frames=8, pixels=28, colour=0.12, grids=2)
 SURROUND = 12.0
 """Pixels. Taking off a plain blur this wide leaves what colour alone says, not nearness."""
 
-BIAS = 0.9
-WINDOW_WEIGHT = 0.25
+BIAS, GREY_BIAS = 1.5, 0.4
+WINDOW_WEIGHT = 0.55
 NEARBY_WEIGHT = 0.85
 EDGE_WEIGHT = 1.1
 SURROUND_WEIGHT = -0.5
@@ -46,7 +46,8 @@ def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = 
     """
     belief = (evidence if semantic is None else evidence + semantic).sigmoid()
     spread = volume.chains.average(belief, CHAIN_DECAY)
-    colours = _with_hue_for_grey(volume.colours, spread)
+    greyness = (1 - volume.colours[::4, 1:].std((0, 2, 3)).amax() / COLOURFUL).clamp_min_(0)
+    colours = _with_hue_for_grey(volume.colours, spread, greyness)
     window, nearby = ColourCells(colours, WINDOW_COLOURS), ColourCells(colours, NEARBY_COLOURS)
     sustained = ((spread - 0.5) / 0.15).clamp_(0, 1)
     sustained_nearby = blur(sustained, SURROUND) + 1e-3
@@ -54,8 +55,9 @@ def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = 
         if number:
             spread = volume.chains.average(belief, CHAIN_DECAY)
         odds = (
-            BIAS
-            + WINDOW_WEIGHT * log_odds(window.project(spread), floor=0.002)
+            # One grey level occurs all over a scene, so only nearby ones say anything.
+            (1 - greyness) * (BIAS + WINDOW_WEIGHT * log_odds(window.project(spread), floor=0.002))
+            + greyness * GREY_BIAS
             + NEARBY_WEIGHT * log_odds(nearby.project(spread))
             + EDGE_WEIGHT * log_odds(volume.smooth(spread))
             + SURROUND_WEIGHT * log_odds(blur(spread, SURROUND))
@@ -67,10 +69,9 @@ def find_foreground(volume: Volume, evidence: Tensor, semantic: Tensor | None = 
     return belief
 
 
-def _with_hue_for_grey(colours: Tensor, moving: Tensor) -> Tensor:
+def _with_hue_for_grey(colours: Tensor, moving: Tensor, greyness: Tensor) -> Tensor:
     """Brightness alone tells too little apart, so grey video gets motion and texture as its hue."""
     brightness, hue = colours[:, :1], colours[:, 1:]
-    greyness = (1 - hue[::4].std((0, 2, 3)).amax() / COLOURFUL).clamp_min_(0)
     texture = blur((brightness - blur(brightness, 1.0)).abs_(), 1.5).sqrt_()
     stand_ins = torch.cat([MOTION_AS_HUE * moving, TEXTURE_AS_HUE * texture], 1)
     return torch.cat([brightness, hue.addcmul(stand_ins, greyness)], 1)
