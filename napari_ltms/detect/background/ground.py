@@ -31,8 +31,12 @@ FIXTURE_SHARE = 0.9
 """A mark on plain ground is a fixture if this share of it never changes."""
 
 
-def is_plain(frame: Image) -> bool:
-    """Whether a frame shows only separate things on a ground that is faint beside them."""
+def is_plain(frame: Image, in_the_open: bool = False) -> bool:
+    """Whether a frame shows only separate things on a ground that is faint beside them.
+
+    `in_the_open` also rules out anything that reaches far in from the edge, as a mast or a tree
+    against the sky does. Under a moving camera it would be taken for a subject.
+    """
     step = max(round(max(frame.shape[:2]) / SIDE), 1)
     small = np.ascontiguousarray(soften(frame)[::step, ::step])
     differences = difference(small, smooth_ground(small))
@@ -41,6 +45,10 @@ def is_plain(frame: Image) -> bool:
     marks = cv2.connectedComponentsWithStats((differences > noise).view(np.uint8))[2]
     shares = marks[:, cv2.CC_STAT_AREA] / differences.size
     if shares[0] < GROUND_SHARE or shares[1:].max(initial=0) > LARGEST_SUBJECT:
+        return False
+    starts, sides, size = marks[1:, :2], marks[1:, 2:4], differences.shape[::-1]
+    at_edge = ((starts == 0) | (starts + sides == size)).any(1)
+    if in_the_open and (2 * sides[at_edge] > size).any():
         return False
     # Any texture passes for grain, but then nothing stands far out of it.
     values = differences[differences > noise].astype(float)

@@ -56,7 +56,8 @@ class Probe:
                 still.append(first)
         if 2 * len(still) >= len(frames) - 1:
             return cls(still[0], plain)
-        return cls(frames[0], plain) if plain else None
+        is_open = plain and any(is_plain(frame, in_the_open=True) for frame in frames[::2])
+        return cls(frames[0], plain) if is_open else None
 
     def matching(self, images: Sequence[Image]) -> Samples | None:
         """Those that show the same view or, failing that, plain ground. None unless most do."""
