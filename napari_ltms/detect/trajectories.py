@@ -76,7 +76,7 @@ class Trajectories:
         points, groups = (self.places[frame, alive] + 0.5) * scale - 0.5, groups[alive]
         x, y = np.rint(points).astype(np.intp).clip(0, np.subtract(foreground.shape, 1)[::-1]).T
         within = components[y, x]
-        holders, _ = np.unique(np.column_stack([within, groups]), axis=0).T
+        holders = np.unique(within.astype(np.int64) << 32 | groups) >> 32
         mixed = np.flatnonzero(np.bincount(holders)[1:] > 1) + 1
         for component in mixed:
             own, (y, x) = within == component, np.nonzero(components == component)

@@ -37,7 +37,11 @@ def suited_resolution(clip: Clip, frames: range | None = None) -> Job[int]:
             images.append(image)
         return images
 
-    probe = Probe.among((yield from read(clip, frames[:LONGEST_CORE])))
+    # Read in order, they are decoded once, for the first window too.
+    opening = [image for _, image in clip.sound_images(frames[:LONGEST_CORE])]
+    if len(opening) < PROBES:
+        return usual
+    probe = Probe.among([opening[index] for index in spread_over(range(len(opening)), PROBES)])
     if probe is None or (area := _usual_area(probe, (yield from read(clip, frames)))) is None:
         return usual
     if area >= ENOUGH_PIXELS:
