@@ -17,7 +17,7 @@ from napari_ltms.video.windows import SHORTEST_CORE, windows
 
 
 def link(project: Project, clip: Clip, settings: LinkSettings) -> Job[None]:
-    """The masks keep their outer outlines, and all that a person fixed stays as it is."""
+    """The masks keep their outer outlines, and the ids that a person gave them."""
     frames = frame_range(settings.frames, clip.shape[0])
     masked = [each for each in project.summaries[frames.start : frames.stop] if len(each.areas)]
     if not masked:

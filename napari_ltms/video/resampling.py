@@ -51,3 +51,18 @@ def resize(values: Tensor, size: tuple[int, int]) -> Tensor:
         rows = values[..., 0::2, :] + values[..., 1::2, :]
         return (rows[..., 0::2] + rows[..., 1::2]).mul_(0.25)
     return F.interpolate(values, size, mode="bilinear", antialias=width > size[1])
+
+
+def average_pool(values: Tensor, size: tuple[int, int]) -> Tensor:
+    """As `adaptive_avg_pool2d`, which has raised on Apple's GPUs unless the sizes divide evenly."""
+    rows, columns = (
+        _bins(*sides, values.device) for sides in zip(values.shape[-2:], size, strict=True)
+    )
+    return rows @ values @ columns.T
+
+
+@lru_cache(maxsize=32)
+def _bins(length: int, count: int, device: torch.device) -> Tensor:
+    places, bins = torch.arange(length, device=device), torch.arange(count, device=device)[:, None]
+    inside = ((places + 1) * count > bins * length) & (places * count < (bins + 1) * length)
+    return inside / inside.sum(1, keepdim=True)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_ltms.errors import LtmsError
+from napari_ltms.errors import FileError, LtmsError
 from napari_ltms.io.flow import as_flow
 from napari_ltms.jobs.segment import segment
 from napari_ltms.progress import finish
@@ -189,6 +189,20 @@ def test_segmenting_again_keeps_ids_names_and_strokes(tmp_path, passing):
         assert list(project.objects) == [7, 14, 99]
         assert project.objects[14].name == "blue"
         assert (project.labels[5][2:6, 2:6] == 99).all()
+
+
+def test_a_damaged_frame_does_not_stop_a_range_far_from_it(tmp_path, monkeypatch):
+    video, truth = stage([line((20, 30), (140, 70), 120)], radius=6, **BLANK)
+    clip = clip_of(video)
+    read = clip.video.frames_8bit
+
+    def damaged(start, stop, **options):
+        if 70 <= start < 90:
+            raise FileError("staged.mp4", f"frame {start} is damaged")
+        return read(start, stop, **options)
+
+    monkeypatch.setattr(clip.video, "frames_8bit", damaged)
+    assert_objects(segmented(tmp_path, clip, frames=(0, 20))[:20], truth[:20])
 
 
 def run_until_masks(job):

@@ -14,6 +14,7 @@ from napari_ltms.models.ltms.modes import closeness
 from napari_ltms.models.ltms.objective import typical_speed
 from napari_ltms.motion.model import model_flow
 from napari_ltms.motion.spline import spline_basis
+from napari_ltms.video.resampling import average_pool
 
 type Example = NDArray[np.float16]
 """(2, T, 2, H, W): the flow that the network is shown, then the flow that the loss explains."""
@@ -78,7 +79,7 @@ def _flailing(own: Tensor, moving: Tensor, rng: np.random.Generator) -> Tensor:
     change = gaussian_filter1d(change, rng.uniform(0.4, 1.5), axis=0)
     change *= rng.uniform(0.2, 1.2) / change.std()
     # Estimated flow bleeds past what moves, and so must the change.
-    near = (3 * F.adaptive_avg_pool2d(moving, (rows, 2 * rows))).clamp_max(1)
+    near = (3 * average_pool(moving, (rows, 2 * rows))).clamp_max(1)
     turn, stretch = _enlarged(_tensor(change, own) * near, own).unbind(1)
     u, v = own.unbind(1)
     turned = torch.stack([u * turn.cos() - v * turn.sin(), u * turn.sin() + v * turn.cos()], 1)

@@ -1,11 +1,11 @@
 """What the network sees: flow with the camera's motion taken out and its scale removed."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from napari_ltms.motion.camera import fit_frames
 from napari_ltms.motion.model import model_flow, monomials
+from napari_ltms.video.resampling import average_pool
 
 FEATURES = 8
 
@@ -29,7 +29,7 @@ def remove_camera(flow: Tensor) -> Tensor:
     then fits again without what it could not explain. The weights were trained on this fit:
     `camera_flow` in its place is slower, and parts objects less well.
     """
-    coarse = F.adaptive_avg_pool2d(flow.flatten(0, 1), CAMERA_GRID)
+    coarse = average_pool(flow.flatten(0, 1), CAMERA_GRID)
     _, _, _, xx, _, yy = monomials(*CAMERA_GRID, flow.device).T
     edges = (0.25 + xx + yy).view(CAMERA_GRID).expand(len(coarse), -1, -1)
     camera = fit_frames(coarse, edges, steps=3)
