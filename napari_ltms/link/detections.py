@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_ltms.arrays import Floats, Image, Labels, Mask
 from napari_ltms.instances import Instances
 
-type Table = NDArray[Any]
-type Indices = NDArray[Any]
+# Not NDArray, whose overloads take mypy minutes on tables that are indexed by one another.
+type Table = Any
+type Indices = Any
 
 BANDS = 3
 """Colour is averaged over the top, middle and bottom of an instance, as clothes differ so."""

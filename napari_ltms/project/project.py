@@ -135,9 +135,6 @@ class Project(ProjectFile):
         ids = {WHOLE_FRAME} if objects is None else {int(i) for i in objects if 0 < i <= MAX_ID}
         with self._store.editing:
             seen = self._visible(frame)
-            if objects is None and WHOLE_FRAME in seen.confirmed:
-                # An import confirms every frame. This vouches for the ids too, so Link keeps them.
-                ids = set(seen.summary.areas[:, 0].tolist())
             change = self._edit("Confirm", frame, Frame(seen.pixels, seen.confirmed | ids))
         self._announce(change)
 

@@ -1,6 +1,7 @@
 """Linking one shot after another, and merging the tracks into a draft."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -88,7 +89,7 @@ class Tracker:
 
     def _begin_shot(self) -> None:
         self._builder = TrackletBuilder(self.regions)
-        self._provisional = ProvisionalIds(self._new_id)
+        self._provisional = ProvisionalIds(partial(_spare_id, self._draft, self._state))
         self._shown: list[Labels | None] = []
         """For each frame of the shot, the ids that its instances have in the draft."""
 
@@ -107,10 +108,6 @@ class Tracker:
         self._shown += shown
         self._checkpoint()
         return Progress(stage, done, total, frames)
-
-    def _new_id(self) -> int:
-        self._state.spare_ids.append(label := self._draft.new_id())
-        return label
 
     def _settle(self) -> Job[None]:
         if not self._shown:
@@ -182,6 +179,11 @@ class Tracker:
 
     def _write(self, frame: int, labels: Labels, segments: Image | None = None) -> None:
         merge(self._draft, frame, enlarge_labels(labels, self._size), self.scope, raw=segments)
+
+
+def _spare_id(draft: Draft, state: TrackerState) -> int:
+    state.spare_ids.append(label := draft.new_id())
+    return label
 
 
 def _regions(settings: LinkSettings, size: tuple[int, int], grid: tuple[int, int]) -> Labels:
