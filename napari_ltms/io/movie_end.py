@@ -126,7 +126,11 @@ def whole_frames(cut: Cut, order: NDArray[np.int64], pts: NDArray[np.int64] | No
     """
     last = int(order.argmax())
     if pts is None:
-        return last + (not cut.in_packet and bool((np.diff(order) > 0).all()))
+        in_order = bool((np.diff(order) > 0).all())
+        if cut.in_packet and not in_order and last == len(order) - 1:
+            # A packet too short to decode has no known place: it may belong before those two.
+            return max(last - 2, 0)
+        return last + (not cut.in_packet and in_order)
     end = last if cut.in_packet else len(order)
     steps = np.diff(pts)
     if (np.diff(order) < 0).any():

@@ -210,6 +210,9 @@ def decoded_order(path: Path, packets: NDArray[np.void]) -> NDArray[np.int64]:
         damaged = False
         sound = set()
         is_indexed = container.format.name.startswith(INDEXED)
+        if not is_indexed:
+            # With more threads, a picture can come out before it is marked as corrupt.
+            stream.codec_context.thread_count = 1
         sizes: set[tuple[int, ...]] = set()
         for number, packet in enumerate(chain(stored_packets(container, stream), [None])):
             if packet is not None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+from cachetools import LRUCache
 from pydantic import BaseModel
 
 from napari_ltms.arrays import Labels, ids_in
@@ -43,7 +44,7 @@ class Propagation:
         self._project, self._draft, self._clip, self._sam = project, draft, clip, sam
         self._scope, self._objects = Scope(frames), objects
         self._state = Swept.model_validate_json(draft.state) if draft.state else Swept()
-        self._anchor = lru_cache(maxsize=4)(self._read_anchor)
+        self._anchors: LRUCache[int, Anchor] = LRUCache(4)
         self._marks = lru_cache(maxsize=2)(project.guidance)
         self._total = 0
 
@@ -114,6 +115,12 @@ class Propagation:
 
     def progress(self, changed: range = range(0)) -> Progress:
         return Progress("Propagating", sum(self._state.done.values()), self._total, changed)
+
+    def _anchor(self, frame: int) -> Anchor:
+        # A cached bound method would tie this object, and its clip, into a cycle.
+        if frame not in self._anchors:
+            self._anchors[frame] = self._read_anchor(frame)
+        return self._anchors[frame]
 
     def _read_anchor(self, frame: int) -> Anchor:
         marks = self._project.guidance(frame)
