@@ -46,7 +46,7 @@ def suited_resolution(clip: Clip, frames: range | None = None) -> Job[int]:
         return usual
     if area >= ENOUGH_PIXELS:
         return usual
-    fine = Clip(video, None, clip.settings.model_copy(update={"resolution": finest}))
+    fine = clip.at_resolution(finest)
     images = yield from read(fine, frames)
     area = _usual_area(Probe(images[0], probe.plain), images)
     return int(np.clip(finest * np.sqrt(ENOUGH_PIXELS / area), usual, finest)) if area else usual
